@@ -1,0 +1,59 @@
+"""The result of a detection."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class Face(NamedTuple):
+    """One row of `Faces`."""
+
+    xyxy: NDArray[np.float32]
+    score: float
+    landmarks: NDArray[np.float32] | None
+    id: int | None
+
+
+@dataclass(slots=True, eq=False)
+class Faces:
+    """The faces in one image, as parallel arrays, in pixels of the upright picture."""
+
+    xyxy: NDArray[np.float32]
+    """(N, 4): left, top, right, bottom, clipped to the image."""
+    scores: NDArray[np.float32]
+    """(N,), from 0 to 1."""
+    landmarks: NDArray[np.float32] | None = None
+    """(N, 5, 2): the eye on the image's left, the other eye, the nose, the mouth corners. None if the model has none."""
+    ids: NDArray[np.int64] | None = None
+    """(N,), from a `Tracker`; otherwise None."""
+
+    @classmethod
+    def empty(cls) -> Faces:
+        return cls(np.empty((0, 4), np.float32), np.empty(0, np.float32))
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+    def __iter__(self) -> Iterator[Face]:
+        return (self[row] for row in range(len(self)))
+
+    @overload
+    def __getitem__(self, index: int) -> Face: ...
+    @overload
+    def __getitem__(self, index: slice | list[int] | NDArray[np.bool_ | np.integer]) -> Faces: ...
+    def __getitem__(self, index: int | slice | list[int] | NDArray[np.bool_ | np.integer]) -> Face | Faces:
+        landmarks = None if self.landmarks is None else self.landmarks[index]
+        if isinstance(index, int | np.integer):
+            face_id = None if self.ids is None else int(self.ids[index])
+            return Face(self.xyxy[index], float(self.scores[index]), landmarks, face_id)
+        return Faces(self.xyxy[index], self.scores[index], landmarks, None if self.ids is None else self.ids[index])
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Faces):
+            return NotImplemented
+        return all(np.array_equal(getattr(self, name), getattr(other, name)) for name in self.__slots__)
