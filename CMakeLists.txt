@@ -1,2 +1,70 @@
 cmake_minimum_required(VERSION 3.20)
 project(pyfacescan LANGUAGES CXX)
+
+option(PYFACESCAN_WERROR "Treat warnings as errors" OFF)
+option(PYFACESCAN_SANITIZE "Build with ASan and UBSan" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+# Link-time inlining could carry one target's instructions into another's code.
+set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
+
+find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(pybind11 CONFIG REQUIRED)
+find_package(Threads REQUIRED)
+find_package(xsimd 14.1 CONFIG QUIET)
+if(NOT xsimd_FOUND)
+  execute_process(
+    COMMAND ${Python_EXECUTABLE} -c
+            "import importlib.util as u; print(u.find_spec('pythran').submodule_search_locations[0])"
+    OUTPUT_VARIABLE xsimd_INCLUDE_DIRS OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+endif()
+
+include_directories(cpp)
+if(MSVC)
+  add_compile_options(/W3 /fp:precise)
+  set(avx2_flags /arch:AVX2)
+  set(avx512_flags /arch:AVX512 /D__AVX512VBMI__ /D__AVX512VBMI2__ /D__AVX512IFMA__ /D__AVX512VNNI__)
+  set(baseline_flags /D__SSE4_1__)
+else()
+  # Fused multiply-adds round differently, and every target must give the same bits.
+  add_compile_options(-Wall -Wextra -Wshadow -ffp-contract=off -fno-math-errno)
+  set(avx2_flags -mavx2)
+  set(avx512_flags -mavx512f -mavx512cd -mavx512dq -mavx512bw -mavx512vl -mavx512ifma -mavx512vbmi -mavx512vbmi2
+                   -mavx512vnni)
+  set(baseline_flags -msse4.1)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+    # GCC 12 warns about its own AVX-512 headers.
+    list(APPEND avx512_flags -Wno-uninitialized -Wno-maybe-uninitialized)
+  endif()
+endif()
+set(CMAKE_COMPILE_WARNING_AS_ERROR ${PYFACESCAN_WERROR})
+if(PYFACESCAN_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all -g1 -O1)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+file(GLOB engine_sources CONFIGURE_DEPENDS cpp/*.cpp cpp/stages/*.cpp cpp/tracking/*.cpp)
+add_library(engine STATIC ${engine_sources} cpp/simd/dispatch.cpp)
+target_link_libraries(engine PUBLIC Threads::Threads)
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64|ARM64)$")
+  set(simd_targets neon)
+else()
+  set(simd_targets baseline avx2 avx512)
+endif()
+foreach(simd_target IN LISTS simd_targets)
+  add_library(kernels_${simd_target} OBJECT cpp/simd/target.cpp)
+  target_compile_options(kernels_${simd_target} PRIVATE ${${simd_target}_flags})
+  target_compile_definitions(kernels_${simd_target} PRIVATE PYFACESCAN_KERNELS=${simd_target}_kernels)
+  target_include_directories(kernels_${simd_target} SYSTEM PRIVATE ${xsimd_INCLUDE_DIRS})
+  target_sources(engine PRIVATE $<TARGET_OBJECTS:kernels_${simd_target}>)
+endforeach()
+target_include_directories(engine SYSTEM PRIVATE ${xsimd_INCLUDE_DIRS})
+
+file(GLOB binding_sources CONFIGURE_DEPENDS cpp/bindings/*.cpp cpp/training/*.cpp)
+pybind11_add_module(_core ${binding_sources})
+target_link_libraries(_core PRIVATE engine)
+install(TARGETS _core DESTINATION pyfacescan)

@@ -1,0 +1,82 @@
+// The engine's intermediate results as arrays, for users, training and tests.
+#include <cstring>
+
+#include "bindings/convert.hpp"
+#include "cell_planes.hpp"
+#include "patch.hpp"
+
+namespace facescan {
+namespace {
+
+// Holds the luma for as long as the image is in use.
+struct Luma {
+  explicit Luma(const py::tuple& pixels) : image(luma_image(to_pixels(pixels), storage)) {}
+  Buffer<uint8_t> storage;
+  Image image;
+};
+
+void require_cell(double cell) {
+  if (!(cell >= 1 && cell <= 1e6)) throw py::value_error("a cell is 1 to a million pixels wide");
+}
+
+py::array_t<int64_t> integral(const py::tuple& pixels) {
+  const Luma luma(pixels);
+  py::array_t<int64_t> sums({luma.image.luma.height + 1, luma.image.luma.width + 1});
+  without_gil([&, out = sums.mutable_data()] { integral_image(luma.image.luma, out); });
+  return sums;
+}
+
+py::array_t<float> cell_sums(const py::tuple& pixels, double cell, int threads) {
+  require_cell(cell);
+  const Luma luma(pixels);
+  const GreyView image = luma.image.luma;
+  const CellGrid grid{cell_edges(image.width, cell, 0, cell_count(image.width, cell)),
+                      cell_edges(image.height, cell, 0, cell_count(image.height, cell))};
+  py::array_t<float> sums({grid.rows(), grid.columns()});
+  sweep_cells(image, kLumaIntegrand, {&grid, 1}, threads, nullptr,
+              [&, out = sums.mutable_data()](const CellRow& cells) {
+                std::copy_n(cells.sums, grid.columns(), out + size_t(cells.row) * grid.columns());
+              });
+  return sums;
+}
+
+// Every kind of plane at one scale, with `border` repeated cells around the image.
+py::array_t<int8_t> cell_planes(const py::tuple& pixels, double cell, int border) {
+  require_cell(cell);
+  if (border < 0 || border > 64) throw py::value_error("a border is 0 to 64 cells wide");
+  const Luma luma(pixels);
+  const int rim = border + kPlaneReach;
+  const int columns = cell_count(luma.image.luma.width, cell), rows = cell_count(luma.image.luma.height, cell);
+  const PlaneArea area{cell, cell, -rim, -rim, columns + 2 * rim, rows + 2 * rim};
+  Buffer<int8_t> storage;
+  const CellPlanes planes = build_cell_planes(luma.image, {&area, 1}, ~0u, 1, nullptr, storage).front();
+  return py::array_t<int8_t>({kPlaneKinds, rows + 2 * border, columns + 2 * border},
+                             {planes.bytes_per_plane, area.columns, 1}, planes.data + kPlaneReach * (area.columns + 1));
+}
+
+// `squares` has the centre and size of each face.
+py::array_t<uint8_t> patches(const py::tuple& pixels, const Dense<float>& squares, float context, int size,
+                             bool mirrored) {
+  if (size < 8 || size > kMaxPatchSize) throw py::value_error("a patch is 8 to 64 pixels wide");
+  const Luma luma(pixels);
+  const auto rows = squares.unchecked<2>();
+  py::array_t<uint8_t> result({rows.shape(0), py::ssize_t(size), py::ssize_t(size)});
+  Buffer<uint8_t> patch;
+  for (py::ssize_t row = 0; row < rows.shape(0); ++row) {
+    const Candidate face{squares.at(row, 0), rows(row, 1), squares.at(row, 2), rows(row, 2)};
+    sample_patch(luma.image, face, context, size, mirrored, patch.room_for(size_t(size) * size));
+    std::memcpy(result.mutable_data(row), patch.data(), size_t(size) * size);
+  }
+  return result;
+}
+
+}  // namespace
+
+void bind_features(py::module_& module) {
+  module.def("integral", integral);
+  module.def("cell_sums", cell_sums);
+  module.def("cell_planes", cell_planes);
+  module.def("patches", patches);
+}
+
+}  // namespace facescan

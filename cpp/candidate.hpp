@@ -1,0 +1,44 @@
+// A possible face, on its way through the stages.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <vector>
+
+namespace facescan {
+
+constexpr int kLandmarks = 5;
+
+struct Candidate {
+  float x = 0, y = 0, width = 0, height = 0;  // x and y are the centre
+  float score = 0;                            // log-odds
+  std::array<float, 2 * kLandmarks> landmarks{};
+
+  float size() const { return std::sqrt(width * height); }
+};
+
+using Candidates = std::vector<Candidate>;
+
+inline float shared_area(const Candidate& a, const Candidate& b) {
+  const float across = std::min({(a.width + b.width) / 2 - std::abs(a.x - b.x), a.width, b.width});
+  const float down = std::min({(a.height + b.height) / 2 - std::abs(a.y - b.y), a.height, b.height});
+  return std::max(across, 0.f) * std::max(down, 0.f);
+}
+
+inline float iou(const Candidate& a, const Candidate& b) {
+  const float shared = shared_area(a, b);
+  return shared / (a.width * a.height + b.width * b.height - shared);
+}
+
+// Moves `face` the given share of the way to `goal`. Its score stays.
+inline void move_towards(Candidate& face, const Candidate& goal, float share) {
+  face.x += share * (goal.x - face.x);
+  face.y += share * (goal.y - face.y);
+  face.width += share * (goal.width - face.width);
+  face.height += share * (goal.height - face.height);
+  for (size_t index = 0; index < face.landmarks.size(); ++index)
+    face.landmarks[index] += share * (goal.landmarks[index] - face.landmarks[index]);
+}
+
+}  // namespace facescan

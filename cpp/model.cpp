@@ -1,0 +1,57 @@
+#include "model.hpp"
+
+#include "stages/merge.hpp"
+#include "stages/trees.hpp"
+#include "stages/verifier.hpp"
+
+namespace facescan {
+namespace {
+
+constexpr size_t kMaxStages = 32;
+constexpr float kSizeGive = 0.85f, kRoughSizeGive = 0.72f;
+
+std::unique_ptr<const Stage> make_stage(const StageSpec& spec) {
+  if (spec.kind == "trees") return std::make_unique<TreeScan>(spec);
+  if (spec.kind == "network") return std::make_unique<Verifier>(spec);
+  if (spec.kind == "merge") return std::make_unique<Merge>(spec);
+  spec.fail("its kind, '" + spec.kind + "', is unknown to this version of pyfacescan");
+}
+
+bool has_size(const Candidate& face, const Settings& settings, float give) {
+  return face.size() >= settings.min_face * give && face.size() * give <= settings.max_face;
+}
+
+bool is_known(const Candidate& face, const Search& search) {
+  return std::ranges::any_of(search.known, [&](const Candidate& known) { return iou(face, known) > 0.35f; });
+}
+
+}  // namespace
+
+Model::Model(std::span<const StageSpec> specs) {
+  if (specs.empty() || specs.size() > kMaxStages) throw std::invalid_argument("a model has 1 to 32 stages");
+  for (const StageSpec& spec : specs) {
+    const Stage& stage = *stages_.emplace_back(make_stage(spec));
+    if ((stage.role == Stage::Role::kScan) != (stages_.size() == 1)) spec.fail("the first stage, and no other, scans");
+    if (stage.role == Stage::Role::kVerify) landmarks_ = stage.gives_landmarks();
+  }
+}
+
+Candidates Model::search(const Search& search) const {
+  Candidates candidates;
+  for (const auto& stage : stages_) {
+    stage->run(search, candidates);
+    std::erase_if(candidates, [&](const Candidate& face) {
+      return !has_size(face, search.settings, kRoughSizeGive) || is_known(face, search);
+    });
+    search.lap(stage->name, candidates.size());
+  }
+  return candidates;
+}
+
+bool is_wanted(const Candidate& face, const Search& search) {
+  const bool on_image =
+      face.x > 0 && face.y > 0 && face.x < search.image.display_width() && face.y < search.image.display_height();
+  return face.score >= search.settings.threshold && on_image && has_size(face, search.settings, kSizeGive);
+}
+
+}  // namespace facescan

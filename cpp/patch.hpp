@@ -1,0 +1,12 @@
+// Cuts a verifier's input out of the image.
+#pragma once
+
+#include "candidate.hpp"
+#include "image.hpp"
+
+namespace facescan {
+
+// `size` by `size` bytes that show `context` times the face's size, with slack behind them.
+void sample_patch(const Image& image, const Candidate& face, float context, int size, bool mirrored, uint8_t* patch);
+
+}  // namespace facescan

@@ -1,0 +1,22 @@
+#include "search.hpp"
+
+namespace facescan {
+
+std::vector<float> scan_sizes(const Search& search, float first, float step) {
+  const float reach = std::sqrt(step);
+  const float width = search.image.display_width(), height = search.image.display_height();
+  // A face can be larger than the frame's shorter side, with its chin and forehead cut off.
+  const float fills_frame = std::min(std::sqrt(width * height), 1.25f * std::min(width, height));
+  const float largest = std::min({search.settings.max_face, search.region.largest, fills_frame});
+  std::vector<float> sizes;
+  for (float size = search.settings.min_face * first; size <= largest * std::max(reach, first); size *= step)
+    if (size * reach > search.region.smallest) sizes.push_back(size);
+  return sizes;
+}
+
+int useful_threads(int threads, double pixels) {
+  constexpr double kPixelsPerThread = 80'000;
+  return int(std::clamp(pixels / kPixelsPerThread, 1., double(threads)));
+}
+
+}  // namespace facescan

@@ -1,0 +1,46 @@
+// What one run of the stages looks at and looks for.
+#pragma once
+
+#include <limits>
+#include <span>
+
+#include "candidate.hpp"
+#include "image.hpp"
+#include "profile.hpp"
+
+namespace facescan {
+
+constexpr float kUnbounded = std::numeric_limits<float>::infinity();
+
+struct Settings {
+  float min_face = 24, max_face = kUnbounded;
+  float threshold = -kUnbounded;  // log-odds
+  int threads = 1;
+};
+
+// Where the centres of the faces may lie, and which of the search's sizes they may have.
+struct Region {
+  float left = -kUnbounded, top = -kUnbounded, right = kUnbounded, bottom = kUnbounded;
+  float smallest = 0, largest = kUnbounded;
+};
+
+struct Search {
+  Image image;
+  Settings settings;
+  Region region = {};
+  std::span<const Candidate> known = {};  // faces that need not be found again
+  Profile* profile = nullptr;
+
+  void lap(std::string_view stage, std::optional<size_t> survivors = std::nullopt) const {
+    if (profile) profile->lap(stage, survivors);
+  }
+};
+
+// The face sizes that a scan tries: `first` times min_face, and on by `step` until the frame is filled. The region only
+// picks among them, so a search in pieces sees the same windows as a whole one.
+std::vector<float> scan_sizes(const Search& search, float first, float step);
+
+// Waking a thread takes longer than searching a small image.
+int useful_threads(int threads, double pixels);
+
+}  // namespace facescan

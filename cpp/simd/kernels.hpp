@@ -1,0 +1,83 @@
+// The vector kernels, as a table that each target fills in.
+//
+// The per-target code includes this file, so it holds plain data only: an inline function here could be compiled
+// with AVX-512 and then be chosen by the linker for everyone.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace facescan {
+
+// Kernels work in whole vectors. Every buffer of ours has this many spare bytes behind it, which they may read and
+// overwrite. The caller's pixels have none, and are never read past their end.
+constexpr int kSlackBytes = 256;
+
+constexpr int kTreeDepth = 6;
+constexpr int kTreeLeaves = 1 << kTreeDepth;
+constexpr int kTreesPerCheck = 4;
+constexpr int kPlaneReach = 2;  // cells that a derived plane reads to each side
+constexpr int kMaxPatchSize = 64;
+constexpr int kChannelBlock = 16;
+constexpr int kMaxTilePixels = 8;
+
+struct GreyView {
+  const uint8_t* data;
+  int width, height;
+  ptrdiff_t bytes_per_row;
+};
+
+// Oblivious trees: every node of a level makes the same test, first > second + margin.
+struct TreeTables {
+  int trees;
+  const int32_t* cells;    // [tree][level][2]: byte offsets from the window's first cell
+  const int32_t* margins;  // [tree][level]: the signed byte, four times over
+  const uint8_t* leaves;   // [tree][leaf]
+  const int16_t* cutoffs;  // [tree / kTreesPerCheck]: a window whose sum so far is lower is rejected
+};
+
+struct WindowScore {
+  int32_t window, score;
+};
+
+struct PatchArea {
+  float left, top, step_x, step_y;  // source pixels
+  int size;
+  bool mirrored;
+};
+
+// A convolution without padding over channel-last bytes. Pair sums must fit 16 bits, so weights lie within ±63.
+struct Convolution {
+  int rows, quads_per_row, input_bytes_per_row, channels;
+  const int8_t* weights;  // [row][quad][channel][4]
+  const int32_t* biases;
+  const float* scales;
+};
+
+struct Kernels {
+  // `channels` is 3 for BGR and 4 for BGRA.
+  void (*colour_to_luma)(const uint8_t* pixels, int channels, bool red_first, int width, uint8_t* luma);
+  void (*every_second_byte)(const uint8_t* pixels, int width, uint8_t* luma);
+  // Moves a row of the integral image down over `rows`. integral[x] sums columns 0 to x, and wraps.
+  void (*advance_integral)(GreyView rows, uint32_t* integral);
+  // Cell sums from the integral's row at their lower edge. `above` holds the upper edge's strips, and is updated.
+  void (*cell_sums)(const uint32_t* integral, const int32_t* edges, int cells, int32_t* above, float* sums);
+  // round(sqrt(255 * clamp(sum * column_gain * gain + offset))) - 128: the root gives shadows their share of levels.
+  void (*mean_plane)(const float* sums, const float* column_gains, float gain, float offset, int cells, int8_t* plane);
+  void (*census_plane)(const int8_t* means, int cells_per_row, int cells, int8_t* plane);
+  void (*gradient_plane)(const int8_t* means, int neighbour, int cells, int8_t* plane);
+  // Scores windows `first` to `last` (exclusive), and returns how many passed every cutoff, in order.
+  int (*run_trees)(const TreeTables& trees, const int8_t* planes, int first, int last, WindowScore* survivors);
+  // Area means, normalised by the mean and contrast of the patch's middle. The image's edge repeats outwards.
+  // The image is at least 32 pixels wide, and `scratch` holds size * (width + kSlackBytes) bytes.
+  void (*sample_patch)(GreyView image, const PatchArea& area, uint8_t* scratch, uint8_t* patch);
+  // `origins` and `output` have room for kMaxTilePixels more pixels.
+  void (*convolve_to_bytes)(const Convolution& layer, const uint8_t* input, const int32_t* origins, int pixels,
+                            uint8_t* output);
+  void (*convolve_to_floats)(const Convolution& layer, const uint8_t* input, const int32_t* origins, int pixels,
+                             float* output);
+};
+
+extern const Kernels baseline_kernels, avx2_kernels, avx512_kernels, neon_kernels;
+
+}  // namespace facescan

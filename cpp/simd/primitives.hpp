@@ -1,0 +1,160 @@
+// The vector types, and the few operations that xsimd lacks. No other file names an instruction set.
+#pragma once
+
+#include <cstring>
+#include <xsimd/xsimd.hpp>
+
+#include "simd/kernels.hpp"
+
+#if defined(__GNUC__)
+#define FACESCAN_UNROLL _Pragma("GCC unroll 16")
+#else
+#define FACESCAN_UNROLL
+#endif
+
+namespace facescan {
+namespace {
+
+#if XSIMD_WITH_AVX512F
+using Arch = xsimd::avx512vnni<xsimd::avx512vbmi2>;
+#elif XSIMD_WITH_AVX2
+using Arch = xsimd::avx2;
+#elif XSIMD_WITH_NEON64
+using Arch = xsimd::neon64;
+#else
+using Arch = xsimd::sse4_1;
+#endif
+
+using I8 = xsimd::batch<int8_t, Arch>;
+using U8 = xsimd::batch<uint8_t, Arch>;
+using I16 = xsimd::batch<int16_t, Arch>;
+using U16 = xsimd::batch<uint16_t, Arch>;
+using I32 = xsimd::batch<int32_t, Arch>;
+using F32 = xsimd::batch<float, Arch>;
+constexpr int kBytes = U8::size, kShorts = U16::size, kInts = I32::size;
+
+template <class To, class From>
+XSIMD_INLINE To as(From from) {
+  return xsimd::bitwise_cast<typename To::value_type>(from);
+}
+
+template <class T>
+XSIMD_INLINE T lesser(T a, T b) {
+  return b < a ? b : a;
+}
+
+template <class T>
+XSIMD_INLINE T greater(T a, T b) {
+  return a < b ? b : a;
+}
+
+XSIMD_INLINE int32_t load_quad(const void* bytes) {
+  int32_t quad;
+  std::memcpy(&quad, bytes, sizeof quad);
+  return quad;
+}
+
+XSIMD_INLINE F32 lane_numbers() {
+  static const float numbers[16] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+  return F32::load_unaligned(numbers);
+}
+
+// load_ints, load_shorts: one byte for each lane, widened.
+// store_bytes: each lane as a byte. Ints saturate to 0..255; shorts are in that range already.
+// dot4: adds four products of unsigned and signed bytes to each int.
+// lookup64: a table of 64 bytes, indexed by each byte.
+// load_triples: three bytes to each int, the fourth being arbitrary. Reads kBytes.
+// last_lane: the last int in every lane.
+#if XSIMD_WITH_AVX512F
+
+XSIMD_INLINE I32 load_ints(const uint8_t* p) { return _mm512_cvtepu8_epi32(_mm_loadu_si128((const __m128i*)p)); }
+XSIMD_INLINE U16 load_shorts(const uint8_t* p) { return _mm512_cvtepu8_epi16(_mm256_loadu_si256((const __m256i*)p)); }
+XSIMD_INLINE void store_bytes(void* p, I32 v) {
+  _mm_storeu_si128((__m128i*)p, _mm512_cvtusepi32_epi8(xsimd::max(v, I32(0))));
+}
+XSIMD_INLINE void store_bytes(void* p, U16 v) { _mm256_storeu_si256((__m256i*)p, _mm512_cvtepi16_epi8(v)); }
+XSIMD_INLINE I32 dot4(I32 sum, U8 a, I8 b) { return _mm512_dpbusd_epi32(sum, a, b); }
+XSIMD_INLINE U8 lookup64(const uint8_t* table, I8 index) {
+  return _mm512_permutexvar_epi8(index, U8::load_unaligned(table));
+}
+XSIMD_INLINE U8 load_triples(const uint8_t* p) {
+  const I32 order = xsimd::to_int(lane_numbers()) * 0x03030303 + 0x03020100;
+  return _mm512_permutexvar_epi8(order, U8::load_unaligned(p));
+}
+XSIMD_INLINE I32 last_lane(I32 v) { return _mm512_permutexvar_epi32(I32(15), v); }
+
+#elif XSIMD_WITH_AVX2
+
+XSIMD_INLINE I32 load_ints(const uint8_t* p) { return _mm256_cvtepu8_epi32(_mm_loadu_si64(p)); }
+XSIMD_INLINE U16 load_shorts(const uint8_t* p) { return _mm256_cvtepu8_epi16(_mm_loadu_si128((const __m128i*)p)); }
+XSIMD_INLINE void store_bytes(void* p, I32 v) {
+  const __m128i shorts = _mm_packs_epi32(_mm256_castsi256_si128(v), _mm256_extracti128_si256(v, 1));
+  _mm_storeu_si64(p, _mm_packus_epi16(shorts, shorts));
+}
+XSIMD_INLINE void store_bytes(void* p, U16 v) {
+  _mm_storeu_si128((__m128i*)p, _mm_packus_epi16(_mm256_castsi256_si128(v), _mm256_extracti128_si256(v, 1)));
+}
+XSIMD_INLINE I32 dot4(I32 sum, U8 a, I8 b) { return sum + I32(_mm256_madd_epi16(_mm256_maddubs_epi16(a, b), I16(1))); }
+XSIMD_INLINE U8 lookup16(const uint8_t* table, I8 index) {
+  return _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i*)table)), index);
+}
+XSIMD_INLINE U8 blend_by_sign(U8 clear, U8 set, U16 signs) { return _mm256_blendv_epi8(clear, set, signs); }
+XSIMD_INLINE U8 load_triples(const uint8_t* p) {
+  const I32 order(0x03020100, 0x06050403, 0x09080706, 0x0c0b0a09, 0x03020100, 0x06050403, 0x09080706, 0x0c0b0a09);
+  return _mm256_shuffle_epi8(_mm256_loadu2_m128i((const __m128i*)(p + 12), (const __m128i*)p), order);
+}
+XSIMD_INLINE I32 last_lane(I32 v) { return _mm256_permutevar8x32_epi32(v, I32(7)); }
+
+#elif XSIMD_WITH_NEON64
+
+XSIMD_INLINE I32 load_ints(const uint8_t* p) {
+  return vreinterpretq_s32_u32(vmovl_u16(vget_low_u16(vmovl_u8(vreinterpret_u8_s32(vdup_n_s32(load_quad(p)))))));
+}
+XSIMD_INLINE U16 load_shorts(const uint8_t* p) { return vmovl_u8(vld1_u8(p)); }
+XSIMD_INLINE void store_bytes(void* p, I32 v) {
+  const uint16x4_t shorts = vqmovun_s32(v);
+  const uint32_t quad = vget_lane_u32(vreinterpret_u32_u8(vqmovn_u16(vcombine_u16(shorts, shorts))), 0);
+  std::memcpy(p, &quad, sizeof quad);
+}
+XSIMD_INLINE void store_bytes(void* p, U16 v) { vst1_u8((uint8_t*)p, vmovn_u16(v)); }
+XSIMD_INLINE I32 dot4(I32 sum, U8 a, I8 b) {
+  const int16x8_t low = vmulq_s16(vreinterpretq_s16_u16(vmovl_u8(vget_low_u8(a))), vmovl_s8(vget_low_s8(b)));
+  const int16x8_t high = vmulq_s16(vreinterpretq_s16_u16(vmovl_high_u8(a)), vmovl_high_s8(b));
+  return vpadalq_s16(sum, vpaddq_s16(low, high));
+}
+XSIMD_INLINE U8 lookup64(const uint8_t* table, I8 index) { return vqtbl4q_u8(vld1q_u8_x4(table), as<U8>(index)); }
+XSIMD_INLINE U8 load_triples(const uint8_t* p) {
+  return vqtbl1q_u8(vld1q_u8(p), as<U8>(I32(0x03020100, 0x06050403, 0x09080706, 0x0c0b0a09)));
+}
+XSIMD_INLINE I32 last_lane(I32 v) { return vdupq_laneq_s32(v, 3); }
+
+#else
+
+XSIMD_INLINE I32 load_ints(const uint8_t* p) { return _mm_cvtepu8_epi32(_mm_cvtsi32_si128(load_quad(p))); }
+XSIMD_INLINE U16 load_shorts(const uint8_t* p) { return _mm_cvtepu8_epi16(_mm_loadu_si64(p)); }
+XSIMD_INLINE void store_bytes(void* p, I32 v) {
+  const __m128i shorts = _mm_packs_epi32(v, v);
+  const int32_t quad = _mm_cvtsi128_si32(_mm_packus_epi16(shorts, shorts));
+  std::memcpy(p, &quad, sizeof quad);
+}
+XSIMD_INLINE void store_bytes(void* p, U16 v) { _mm_storeu_si64(p, _mm_packus_epi16(v, v)); }
+XSIMD_INLINE I32 dot4(I32 sum, U8 a, I8 b) { return sum + I32(_mm_madd_epi16(_mm_maddubs_epi16(a, b), I16(1))); }
+XSIMD_INLINE U8 lookup16(const uint8_t* table, I8 index) { return _mm_shuffle_epi8(U8::load_unaligned(table), index); }
+XSIMD_INLINE U8 blend_by_sign(U8 clear, U8 set, U16 signs) { return _mm_blendv_epi8(clear, set, signs); }
+XSIMD_INLINE U8 load_triples(const uint8_t* p) {
+  return _mm_shuffle_epi8(U8::load_unaligned(p), I32(0x03020100, 0x06050403, 0x09080706, 0x0c0b0a09));
+}
+XSIMD_INLINE I32 last_lane(I32 v) { return _mm_shuffle_epi32(v, 0xff); }
+
+#endif
+
+#if !XSIMD_WITH_AVX512F && !XSIMD_WITH_NEON64
+XSIMD_INLINE U8 lookup64(const uint8_t* table, I8 index) {
+  const U16 bit4 = as<U16>(index) << 3, bit5 = as<U16>(index) << 2;
+  return blend_by_sign(blend_by_sign(lookup16(table, index), lookup16(table + 16, index), bit4),
+                       blend_by_sign(lookup16(table + 32, index), lookup16(table + 48, index), bit4), bit5);
+}
+#endif
+
+}  // namespace
+}  // namespace facescan

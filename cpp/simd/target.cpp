@@ -1,0 +1,25 @@
+// Compiled once for each target, with that target's flags. All that it includes has internal linkage.
+#include "simd/convolution.hpp"
+#include "simd/integral.hpp"
+#include "simd/luma.hpp"
+#include "simd/patch.hpp"
+#include "simd/planes.hpp"
+#include "simd/trees.hpp"
+
+namespace facescan {
+
+const Kernels PYFACESCAN_KERNELS = {
+    .colour_to_luma = colour_to_luma,
+    .every_second_byte = every_second_byte,
+    .advance_integral = advance_integral,
+    .cell_sums = cell_sums,
+    .mean_plane = mean_plane,
+    .census_plane = census_plane,
+    .gradient_plane = gradient_plane,
+    .run_trees = run_trees,
+    .sample_patch = sample_patch,
+    .convolve_to_bytes = convolve<uint8_t>,
+    .convolve_to_floats = convolve<float>,
+};
+
+}  // namespace facescan

@@ -1,0 +1,26 @@
+// A model is a list of stages. Each adds to, thins or corrects the candidates of the one before.
+#pragma once
+
+#include <string>
+
+#include "search.hpp"
+#include "stages/spec.hpp"
+
+namespace facescan {
+
+class Stage {
+ public:
+  enum class Role { kScan, kVerify, kMerge };
+
+  Stage(const StageSpec& spec, Role stage_role) : name(spec.name), role(stage_role) {}
+  virtual ~Stage() = default;
+
+  // A stage is immutable, so threads share it; its scratch memory is thread-local.
+  virtual void run(const Search& search, Candidates& candidates) const = 0;
+  virtual bool gives_landmarks() const { return false; }
+
+  const std::string name;
+  const Role role;
+};
+
+}  // namespace facescan

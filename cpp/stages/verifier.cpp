@@ -1,0 +1,74 @@
+#include "stages/verifier.hpp"
+
+#include "patch.hpp"
+#include "workers.hpp"
+
+namespace facescan {
+namespace {
+
+constexpr int kMirroredLandmark[kLandmarks] = {1, 0, 2, 4, 3};
+constexpr float kLargestFace = 1 << 16;
+
+// The outputs: log-odds; the centre's shift, in face sizes; the logarithms of width and height over the size; then
+// the landmarks, from the old centre and in face sizes.
+void correct(Candidate& face, const float* outputs, bool mirrored) {
+  const float size = face.size(), across = mirrored ? -size : size;
+  const auto bounded = [&](int index) { return std::clamp(outputs[index], -1.5f, 1.5f); };
+  for (int point = 0; point < kLandmarks; ++point) {
+    const int source = 5 + 2 * (mirrored ? kMirroredLandmark[point] : point);
+    face.landmarks[2 * point] = face.x + across * bounded(source);
+    face.landmarks[2 * point + 1] = face.y + size * bounded(source + 1);
+  }
+  face.score = outputs[0];
+  face.x += across * bounded(1);
+  face.y += size * bounded(2);
+  face.width = std::clamp(size * std::exp(bounded(3)), 1.f, kLargestFace);
+  face.height = std::clamp(size * std::exp(bounded(4)), 1.f, kLargestFace);
+}
+
+}  // namespace
+
+Verifier::Verifier(const StageSpec& spec)
+    : Stage(spec, Role::kVerify),
+      network_(spec),
+      context_(spec.number("context", 0.5, 4)),
+      cutoff_(spec.number("cutoff", -1e3, 1e3)),
+      doubt_low_(spec.number("doubt_low", -1e3, 1e3)),
+      doubt_high_(spec.number("doubt_high", -1e3, 1e3)),
+      landmarks_(spec.integer("landmarks", 0, 1)) {}
+
+void Verifier::look(const Search& search, std::span<Candidate> faces, bool mirrored) const {
+  const int total = int(faces.size()), threads = search.settings.threads, size = network_.patch_size();
+  const int batch = std::clamp((total + threads - 1) / threads, 1, network_.batch());
+  parallel_for((total + batch - 1) / batch, threads, [&](int task) {
+    thread_local Buffer<uint8_t> storage;
+    const auto group = faces.subspan(task * batch, std::min(batch, total - task * batch));
+    uint8_t* patches = storage.room_for(size_t(network_.batch()) * size * size);
+    for (size_t index = 0; index < group.size(); ++index)
+      sample_patch(search.image, group[index], context_, size, mirrored, patches + index * size * size);
+    const float* outputs = network_.run(patches, int(group.size()));
+    for (size_t index = 0; index < group.size(); ++index)
+      correct(group[index], outputs + index * Network::kOutputs, mirrored);
+  });
+}
+
+void Verifier::look_again(const Search& search, Candidates& candidates) const {
+  const auto in_doubt = [&](const Candidate& face) { return face.score > doubt_low_ && face.score < doubt_high_; };
+  Candidates second;
+  std::ranges::copy_if(candidates, std::back_inserter(second), in_doubt);
+  look(search, second, true);
+  auto opinion = second.begin();
+  for (Candidate& face : candidates) {
+    if (!in_doubt(face)) continue;
+    move_towards(face, *opinion, 0.5f);
+    face.score = (face.score + opinion++->score) / 2;
+  }
+}
+
+void Verifier::run(const Search& search, Candidates& candidates) const {
+  look(search, candidates, false);
+  look_again(search, candidates);
+  std::erase_if(candidates, [&](const Candidate& face) { return face.score < cutoff_; });
+}
+
+}  // namespace facescan

@@ -1,0 +1,25 @@
+// A network looks at each candidate, scores it, corrects its box and places its landmarks.
+#pragma once
+
+#include "network.hpp"
+#include "stages/stage.hpp"
+
+namespace facescan {
+
+class Verifier : public Stage {
+ public:
+  explicit Verifier(const StageSpec& spec);
+  void run(const Search& search, Candidates& candidates) const override;
+  bool gives_landmarks() const override { return landmarks_; }
+
+ private:
+  void look(const Search& search, std::span<Candidate> faces, bool mirrored) const;
+  void look_again(const Search& search, Candidates& candidates) const;
+
+  Network network_;
+  float context_, cutoff_;
+  float doubt_low_, doubt_high_;  // a score between them earns a second, mirrored look at the corrected box
+  bool landmarks_;
+};
+
+}  // namespace facescan

@@ -1,0 +1,111 @@
+"""Faces in single images."""
+
+from __future__ import annotations
+
+import math
+import os
+from numbers import Integral, Real
+from typing import TYPE_CHECKING, Any, SupportsFloat
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _core
+from .faces import Faces
+from .luma import pixels_of
+from .model import Model
+
+if TYPE_CHECKING:
+    from av import VideoFrame
+
+SMALLEST_FACE = 16
+MAX_THREADS = 256
+
+
+class Detector:
+    """Finds faces. It never changes, so threads can share one.
+
+    `model` is a bundled model's name, a path or a `Model`. Face sizes are in pixels: the square root of a box's area.
+    `threshold` is the lowest score returned, by default the model's own. `threads` defaults to the cores that the
+    process may use, and does not affect the result.
+    """
+
+    def __init__(
+        self,
+        model: str | os.PathLike[str] | Model = "default",
+        min_face: float = 24,
+        max_face: float | None = None,
+        threshold: float | None = None,
+        threads: int | None = None,
+    ) -> None:
+        _require("min_face", min_face, Real, SMALLEST_FACE, 1e6)
+        if max_face is not None:
+            _require("max_face", max_face, Real, min_face, math.inf)
+        if threshold is not None:
+            _require("threshold", threshold, Real, 0, 1)
+        if threads is not None:
+            _require("threads", threads, Integral, 1, MAX_THREADS)
+        self._model = model if isinstance(model, Model) else Model.load(model)
+        self._given = {"min_face": min_face, "max_face": max_face, "threshold": threshold, "threads": threads}
+        self._engine = self._model.engine
+        self._settings = _core.Settings(min_face, max_face or math.inf, log_odds(self.threshold), self.threads)
+
+    @property
+    def model(self) -> Model:
+        return self._model
+
+    @property
+    def min_face(self) -> float:
+        return self._given["min_face"] or SMALLEST_FACE
+
+    @property
+    def max_face(self) -> float | None:
+        return self._given["max_face"]
+
+    @property
+    def threshold(self) -> float:
+        given = self._given["threshold"]
+        return self._model.threshold if given is None else given
+
+    @property
+    def threads(self) -> int:
+        return int(self._given["threads"] or usable_cores())
+
+    def detect(
+        self,
+        image: NDArray[np.uint8] | VideoFrame,
+        pixel_aspect: SupportsFloat | None = 1,
+        *,
+        profile: _core.Profile | None = None,
+    ) -> Faces:
+        """The faces in a grey, BGR or BGRA uint8 array or a decoded frame, best first."""
+        return Faces(*self._engine.detect(pixels_of(image, pixel_aspect), self._settings, profile))
+
+    def replace(self, **settings: Any) -> Detector:
+        """A detector with some settings changed. It shares the loaded model."""
+        return Detector(**{"model": self._model, **self._given, **settings})
+
+    def __reduce__(self) -> tuple[type[Detector], tuple[object, ...]]:
+        return Detector, (self._model, *self._given.values())
+
+    def __repr__(self) -> str:
+        return f"Detector({', '.join(f'{name}={getattr(self, name)!r}' for name in self._given)})"
+
+
+def usable_cores() -> int:
+    return min(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1, MAX_THREADS)
+
+
+def log_odds(probability: float) -> float:
+    if probability in (0, 1):
+        return math.inf if probability else -math.inf
+    return math.log(probability / (1 - probability))
+
+
+def _require(name: str, value: float, kind: type, low: float, high: float) -> None:
+    wanted = "a whole number" if kind is Integral else "a number"
+    wanted += f" from {low:g} to {high:g}" if high < 1e6 else f" of at least {low:g}"
+    if isinstance(value, bool) or not isinstance(value, kind):
+        raise TypeError(f"{name} is {value!r}; {wanted} is wanted")
+    if not low <= value <= high:
+        raise ValueError(f"{name} is {value!r}; {wanted} is wanted")
