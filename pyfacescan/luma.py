@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple, SupportsFloat
 import numpy as np
 from numpy.typing import NDArray
 
-from .orientation import display_scale, upright_view
+from .orientation import UPRIGHT, display_scale, orientation_of
 
 if TYPE_CHECKING:
     from av import VideoFrame
@@ -41,20 +41,22 @@ class Pixels(NamedTuple):
 def pixels_of(image: NDArray[np.uint8] | VideoFrame, pixel_aspect: SupportsFloat | None = 1) -> Pixels:
     """View `image` upright. Only frames of more than 8 bits, and of unusual formats, are copied."""
     if isinstance(image, np.ndarray):
-        array, limited_range, swapped = _checked_array(image), False, False
+        array, limited_range, orientation = _checked_array(image), False, UPRIGHT
         width = array.shape[1]
     # Whoever holds a frame has imported av already.
     elif isinstance(image, getattr(sys.modules.get("av"), "VideoFrame", ())):
         width, height = image.width, image.height
         check_size(width, height)
         read, limited_under = _layout(image.format.name)
-        array, swapped = upright_view(read(image, height, width), image)
+        array, orientation = read(image, height, width), orientation_of(image)
+        if orientation is not UPRIGHT:
+            array = orientation.apply(array)
         limited_range = image.color_range in limited_under
     else:
         raise TypeError(f"the image is {'None' if image is None else f'a {type(image).__name__}'}; {_WANTED}")
     if pixel_aspect == 1:
         return tuple.__new__(Pixels, (array, limited_range, 1.0, 1.0))  # half the cost of Pixels(...)
-    return Pixels(array, limited_range, *display_scale(width, pixel_aspect, swapped))
+    return Pixels(array, limited_range, *display_scale(width, pixel_aspect, orientation.swapped))
 
 
 def check_size(width: int, height: int) -> None:
@@ -109,7 +111,7 @@ def _layout(name: str) -> tuple[_Reader, tuple[int, ...]]:
         return narrowed
 
     def converted(frame: VideoFrame, height: int, width: int) -> NDArray[np.uint8]:
-        return np.asarray(frame.to_ndarray(format="bgr24"), np.uint8)
+        return np.asarray(frame.to_ndarray(format="bgr24", threads=1), np.uint8)
 
     # An untagged picture is of limited range if it is YUV, and of full range if it is grey.
     limited_under = (

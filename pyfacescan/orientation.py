@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import struct
-from typing import TYPE_CHECKING, SupportsFloat
+from typing import TYPE_CHECKING, NamedTuple, SupportsFloat
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,18 +14,31 @@ if TYPE_CHECKING:
 MAX_PIXEL_ASPECT = 16
 
 
-def upright_view(array: NDArray[np.uint8], frame: VideoFrame) -> tuple[NDArray[np.uint8], bool]:
-    """`array` turned and mirrored as `frame` asks, without a copy, and whether its axes were swapped."""
+class Orientation(NamedTuple):
+    """Swap the axes if `swapped`, then step through rows and columns forwards (1) or backwards (-1)."""
+
+    swapped: bool = False
+    row_step: int = 1
+    column_step: int = 1
+
+    def apply(self, array: NDArray[np.uint8]) -> NDArray[np.uint8]:
+        """An upright view of a stored picture."""
+        return (array.swapaxes(0, 1) if self.swapped else array)[:: self.row_step, :: self.column_step]
+
+
+UPRIGHT = Orientation()
+
+
+def orientation_of(frame: VideoFrame) -> Orientation:
     side_data = frame.side_data
     matrix = side_data.get("DISPLAYMATRIX") if side_data else None
     if matrix is None:
-        return array, False
+        return UPRIGHT
     # The matrix shows the stored point (x, y) at (a*x + c*y, b*x + d*y). `frame.rotation` would hide a mirroring.
     a, b, _, c, d = struct.unpack_from("5i", matrix)
     swapped = abs(b) + abs(c) > abs(a) + abs(d)
-    if swapped:
-        array, a, d = array.swapaxes(0, 1), c, b
-    return array[:: -1 if d < 0 else 1, :: -1 if a < 0 else 1], swapped
+    across, down = (c, b) if swapped else (a, d)
+    return Orientation(swapped, -1 if down < 0 else 1, -1 if across < 0 else 1)
 
 
 def display_scale(stored_width: int, pixel_aspect: SupportsFloat | None, swapped: bool) -> tuple[float, float]:

@@ -1,0 +1,63 @@
+"""What `detect` shows as it works: a bar on a terminal, a line for each file, and a summary."""
+
+from __future__ import annotations
+
+from time import perf_counter
+
+from pyfacescan.results import Result
+from pyfacescan.sources.files import FileSource
+
+from . import terminal
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+class Tally:
+    def __init__(self, files: int, bar: bool, list_files: bool) -> None:
+        self._list_files = list_files
+        self._files = self._frames = self._file_frames = self._file_faces = 0
+        self._began = perf_counter()
+        self._bar = None
+        if bar:
+            from rich.console import Console
+            from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+
+            columns = BarColumn(), TaskProgressColumn(), TimeRemainingColumn(), TextColumn("{task.description}")
+            self._bar = Progress(*columns, console=Console(stderr=True), transient=True, refresh_per_second=4)
+            self._task = self._bar.add_task("", total=files)
+            self._bar.start()
+
+    def add(self, result: Result, file_seconds: float | None) -> None:
+        self._frames += 1
+        self._file_frames += 1
+        self._file_faces += len(result.faces)
+        if self._bar:
+            share = min(result.time / file_seconds, 0.999) if file_seconds else 0.0
+            rate = self._frames / (perf_counter() - self._began)
+            description = f"{self._frames:,} frames, {rate:,.0f} fps"
+            self._bar.update(self._task, completed=self._files + share, description=description)
+
+    def end_file(self, file: FileSource) -> None:
+        if self._list_files and self._file_frames:
+            found = _count(self._file_faces, "face")
+            if not file.is_still:
+                found = (
+                    f"{_count(self._file_frames, 'frame')}, {self._file_faces / self._file_frames:.1f} faces a frame"
+                )
+            terminal.say(f"{file.name}: {found}")
+        self._files += 1
+        self._file_frames = self._file_faces = 0
+
+    def close(self) -> None:
+        if self._bar:
+            self._bar.stop()
+
+    def summarise(self, failures: int) -> None:
+        if self._frames > 1:
+            seconds = perf_counter() - self._began
+            terminal.say(
+                f"{_count(self._frames, 'frame')} of {_count(self._files, 'file')} in {seconds:.1f} s "
+                f"({self._frames / seconds:,.0f} fps)" + (f"; {failures} failed" if failures else "")
+            )

@@ -1,0 +1,34 @@
+"""Messages. They all go to the standard error, which leaves the standard output to data."""
+
+from __future__ import annotations
+
+import logging
+import sys
+import warnings
+
+
+def is_interactive() -> bool:
+    return sys.stderr.isatty()
+
+
+def printable(text: str) -> str:
+    """`text` with control characters spelled out, so that a name cannot steer the terminal or forge a log line."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def say(message: str) -> None:
+    # Looked up on each call: a live display swaps in a stream that prints above it.
+    sys.stderr.write(f"pyfacescan: {printable(message)}\n")
+
+
+class _Handler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(record.getMessage())
+
+
+def show_log() -> None:
+    log = logging.getLogger("pyfacescan")
+    log.setLevel(logging.INFO)
+    log.handlers = [_Handler()]
+    # Pillow warns of odd metadata, and of sizes below our own limit.
+    warnings.filterwarnings("ignore", module="PIL")

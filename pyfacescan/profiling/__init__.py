@@ -1,0 +1,1 @@
+"""What frame rate a source gets, and what holds it back."""

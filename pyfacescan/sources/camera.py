@@ -1,0 +1,59 @@
+"""One source and its settings, as a caller, the command line or cameras.toml gives them."""
+
+import math
+import re
+from collections.abc import Iterator
+from typing import Literal
+
+import msgspec
+
+from .address import redact
+
+
+class Camera(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    url: str | int
+    """An RTSP URL, a webcam's number or device, or a file."""
+    name: str | None = None
+    password_env: str | None = None
+    """The environment variable that holds the password of the user named in `url`."""
+    min_face: int | None = None
+    ignore: tuple[tuple[float, float, float, float], ...] = ()
+    """Regions as left, top, right, bottom in pixels. A face whose centre lies in one is left out."""
+    transport: Literal["tcp", "udp"] | None = None
+    ca_file: str | None = None
+    """For rtsps://, the certificate to trust in place of the system's."""
+    verify_tls: bool | None = None
+    """True unless set."""
+    size: str | None = None
+    """A webcam's picture size, such as "1280x720"."""
+    fps: float | None = None
+    """A webcam's frame rate."""
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.url, str | int):
+            raise TypeError(f"a source is a URL, a path, a number or a Camera, not a {type(self.url).__name__}")
+        for key in ("url", "name"):
+            if not str(getattr(self, key)).strip():
+                raise ValueError(f"{key} is empty")
+        if self.min_face is not None and self.min_face < 16:
+            raise ValueError(f"min_face is {self.min_face}; the smallest face is 16 px")
+        if self.transport not in (None, "tcp", "udp"):
+            raise ValueError('transport is "tcp" or "udp"')
+        if self.size is not None and not re.fullmatch(r"[1-9]\d*x[1-9]\d*", self.size):
+            raise ValueError("size is written as WIDTHxHEIGHT, such as 1280x720")
+        if self.fps is not None and not 0 < self.fps < math.inf:
+            raise ValueError(f"fps is {self.fps:g}; a rate above 0 is wanted")
+        for region in self.ignore:
+            left, top, right, bottom = region
+            if not (right - left > 1 and bottom - top > 1):
+                raise ValueError(f"ignore has the region {list(region)}; left, top, right, bottom in pixels is wanted")
+
+    @property
+    def label(self) -> str:
+        return redact(self.name or str(self.url))
+
+    def __repr__(self) -> str:
+        return f"Camera({self.label!r})"
+
+    def __rich_repr__(self) -> Iterator[str]:  # type: ignore[override]
+        yield self.label

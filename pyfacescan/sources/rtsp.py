@@ -1,0 +1,108 @@
+"""RTSP cameras."""
+
+from __future__ import annotations
+
+import errno
+import os
+import re
+import ssl
+from collections.abc import Generator
+from pathlib import Path
+from time import perf_counter
+
+import av
+
+from .address import ffmpeg_url
+from .camera import Camera
+from .decoding import open_container
+from .errors import PasswordRefused, SourceError, Unreachable
+from .frame import Frame
+from .live import NoFrame, live_frames
+from .timeline import LiveTimeline
+
+# FFmpeg gives up on a silent stream after twice this.
+TIMEOUT_SECONDS = 3.0
+
+
+class RtspSource:
+    def __init__(self, camera: Camera) -> None:
+        self.name = camera.label
+        self._url = ffmpeg_url(str(camera.url), _password(camera))
+        self._escaped_in_url = camera.password_env is None and bool(re.search("%[0-9a-fA-F]{2}.*@", str(camera.url)))
+        self._options = {
+            "rtsp_transport": camera.transport or "tcp",
+            "allowed_media_types": "video",
+            # The decoder learns the picture's format from the first keyframe, so probing would only add delay.
+            "probesize": "32",
+            "analyzeduration": "0",
+        }
+        if camera.transport == "udp":
+            self._options["buffer_size"] = str(4 << 20)  # room for a keyframe's burst
+        if self._url.startswith("rtsps"):
+            self._options |= _tls_options(camera)
+        self._timeline = LiveTimeline()
+        self._timeout = TIMEOUT_SECONDS
+
+    def frames(self) -> Generator[Frame | NoFrame]:
+        """One connection's frames. It always ends in a `SourceError`."""
+        timeout, heard = self._timeout, perf_counter()
+        # A camera that was too slow to answer, or that sends nothing before a keyframe, gets longer next time.
+        self._timeout = TIMEOUT_SECONDS
+        problem: SourceError = Unreachable("the camera ended the stream")
+        try:
+            # FFmpeg's own timeout, since PyAV's takes the GIL on every read from the socket.
+            with open_container(self._url, "rtsp", timeout=str(int(timeout * 1e6)), **self._options) as container:
+                for item in live_frames(container, self._timeline):
+                    heard = perf_counter()
+                    yield item
+        except av.FFmpegError as error:
+            silent = isinstance(error, TimeoutError) or perf_counter() - heard >= timeout
+            problem = self._explain(error, silent)
+            if silent:
+                self._timeout = 2 * TIMEOUT_SECONDS
+        except SourceError as error:
+            problem = Unreachable(str(error))
+        # Raised out here so that FFmpeg's error, which holds the password, is not chained to it.
+        raise problem
+
+    def _explain(self, error: av.FFmpegError, silent: bool) -> SourceError:
+        if isinstance(error, av.HTTPUnauthorizedError | av.HTTPForbiddenError):
+            if "@" not in self._url:
+                return PasswordRefused("the camera wants a user name and password: rtsp://USER:PASSWORD@HOST/PATH")
+            hint = "; if the password has a % in it, write that as %25" if self._escaped_in_url else ""
+            return PasswordRefused(f"the camera refused the user name or password{hint}")
+        if isinstance(error, av.HTTPNotFoundError):
+            return Unreachable("the camera has no stream at that path (404)")
+        if silent:
+            return Unreachable("the camera does not answer")
+        if error.errno == errno.EIO and self._options.get("tls_verify") == "1":
+            return Unreachable(
+                "no trusted TLS connection; if the camera signs its own certificate, give that with --ca-file, "
+                "or turn the check off with --no-verify-tls"
+            )
+        if error.errno == errno.EIO:
+            return Unreachable("the host name is unknown, or the connection failed")
+        if isinstance(error, av.InvalidDataError | av.EOFError):
+            return Unreachable("the answer is not RTSP")
+        return Unreachable(str(error.strerror).lower())
+
+
+def _password(camera: Camera) -> str | None:
+    variable = camera.password_env
+    if variable is None:
+        return None
+    if variable not in os.environ:
+        # What does not look like a variable's name may be the password itself, put there by mistake.
+        shown = variable if re.fullmatch(r"[A-Z][A-Z\d]*(_[A-Z\d]+)+|[A-Z]+", variable) else "named by password_env"
+        raise ValueError(f"the environment variable {shown} is not set")
+    return os.environ[variable]
+
+
+def _tls_options(camera: Camera) -> dict[str, str]:
+    if camera.verify_tls is False:
+        return {"tls_verify": "0"}
+    if camera.ca_file and not Path(camera.ca_file).is_file():
+        raise ValueError(f"there is no certificate file {camera.ca_file}")
+    # The FFmpeg in PyAV's wheels looks for certificates where the machine that built it kept them.
+    trusted = camera.ca_file or ssl.get_default_verify_paths().cafile
+    return {"tls_verify": "1"} | ({"ca_file": trusted} if trusted else {})
