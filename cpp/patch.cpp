@@ -29,7 +29,7 @@ void sample_patch(const Image& image, const Candidate& face, float context, int 
                        step / image.scale_y,
                        size,
                        mirrored};
-  kernels().sample_patch(luma, area, scratch.room_for(size_t(size) * (luma.width + kSlackBytes)), patch);
+  kernels().sample_patch(luma, area, scratch.room_for(size_t(kMaxPatchSize) * (luma.width + kSlackBytes)), patch);
 }
 
 }  // namespace facescan

@@ -30,7 +30,9 @@ def square_ious(first: Floats, second: Floats) -> Floats:
     """(N, M): the overlap of every pair of squares."""
     size_a, size_b = first[:, None, 2], second[None, :, 2]
     reach, smaller = (size_a + size_b) / 2, np.minimum(size_a, size_b)
-    across, down = (np.clip(reach - np.abs(first[:, None, axis] - second[None, :, axis]), 0, smaller) for axis in (0, 1))
+    across, down = (
+        np.clip(reach - np.abs(first[:, None, axis] - second[None, :, axis]), 0, smaller) for axis in (0, 1)
+    )
     ious: Floats = across * down / np.maximum(size_a**2 + size_b**2 - across * down, 1e-9)
     return ious
 

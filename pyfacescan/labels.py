@@ -51,7 +51,9 @@ def _parse(fields: object, folder: Path) -> Label:
         raise ValueError('"landmarks" needs one entry for each face')
     known = [entry is not None for entry in points]
     landmarks = np.full((len(faces), 10), np.nan)
-    landmarks[known] = _rows([entry for entry in points if entry is not None], 10, '"landmarks" holds null or ten numbers')
+    landmarks[known] = _rows(
+        [entry for entry in points if entry is not None], 10, '"landmarks" holds null or ten numbers'
+    )
     ignore = _boxes(fields.get("ignore") or [], "ignore")
     return Label(folder / fields["image"], faces, ignore, landmarks.reshape(-1, 5, 2), fields)
 
@@ -65,7 +67,9 @@ def _boxes(value: object, key: str) -> Floats:
 
 def _rows(value: object, width: int, complaint: str) -> Floats:
     def is_row(row: object) -> bool:
-        return isinstance(row, list) and len(row) == width and all(type(x) in (int, float) and abs(x) < 1e9 for x in row)
+        return (
+            isinstance(row, list) and len(row) == width and all(type(x) in (int, float) and abs(x) < 1e9 for x in row)
+        )
 
     if not isinstance(value, list) or not all(map(is_row, value)):
         raise ValueError(complaint)

@@ -65,7 +65,9 @@ class Model:
         """Read a bundled model by its name, or a model file."""
         path = _BUNDLED / f"{model}.npz" if model in bundled_models() else Path(model)
         if not path.is_file():
-            raise FileNotFoundError(f"no model file {str(path)!r}; the bundled models are {', '.join(bundled_models())}")
+            raise FileNotFoundError(
+                f"no model file {str(path)!r}; the bundled models are {', '.join(bundled_models())}"
+            )
         with path.open("rb") as file:
             try:
                 loaded = _read(zipfile.ZipFile(file))

@@ -69,7 +69,7 @@ struct Kernels {
   // Scores windows `first` to `last` (exclusive), and returns how many passed every cutoff, in order.
   int (*run_trees)(const TreeTables& trees, const int8_t* planes, int first, int last, WindowScore* survivors);
   // Area means, normalised by the mean and contrast of the patch's middle. The image's edge repeats outwards.
-  // The image is at least 32 pixels wide, and `scratch` holds size * (width + kSlackBytes) bytes.
+  // The image is at least 32 pixels wide, and `scratch` holds kMaxPatchSize * (width + kSlackBytes) bytes.
   void (*sample_patch)(GreyView image, const PatchArea& area, uint8_t* scratch, uint8_t* patch);
   // `origins` and `output` have room for kMaxTilePixels more pixels.
   void (*convolve_to_bytes)(const Convolution& layer, const uint8_t* input, const int32_t* origins, int pixels,

@@ -7,86 +7,106 @@ namespace facescan {
 namespace {
 
 constexpr int kFullWeight = 64;
-constexpr int kMaxRowTaps = 8;
+constexpr int kPatchRowsAtOnce = 8;
 
 XSIMD_INLINE int floor_within(float value, int low, int high) {
   return int(lesser(greater(value, float(low)), float(high)));
 }
 
 // Boxes along one axis of the image, one in each lane. None is narrower than a pixel, so enlarging interpolates.
+// What falls outside the image goes to its outermost pixels.
 struct Footprints {
   F32 starts;
   float gain;
-  int pixels;
 
-  Footprints(F32 cells, float origin, float step, int pixels_on_axis) : pixels(pixels_on_axis) {
+  Footprints(F32 cells, float origin, float step) {
     const float width = greater(step, 1.f);
     starts = (cells + 0.5f) * step + (origin - width / 2);
     gain = kFullWeight / width;
   }
 
-  // The weight that lies before a pixel edge. What falls outside the image goes to its outermost pixels.
+  // The weight that lies before a pixel's edge.
   XSIMD_INLINE I32 before(F32 edge) const {
-    const F32 inside = xsimd::min(xsimd::max((edge - starts) * gain, F32(0)), F32(kFullWeight));
-    const F32 started = xsimd::select(edge > F32(0), inside, F32(0));
-    return xsimd::nearbyint_as_int(xsimd::select(edge >= F32(float(pixels)), F32(kFullWeight), started));
+    return xsimd::nearbyint_as_int(xsimd::min(xsimd::max((edge - starts) * gain, F32(0)), F32(kFullWeight)));
   }
 };
 
-// Averages rows: `size` rows come out, each `width` pixels from column `left`.
-XSIMD_INLINE void blend_rows(GreyView image, const PatchArea& area, int left, int width, int pitch, uint8_t* rows) {
-  // Three or more rows to a cell are plenty, so a large face costs in line with its width, not its area.
-  const int skip = floor_within(area.step_y / 3, 1, image.height);
-  const int height = (image.height + skip - 1) / skip;
-  const float step = area.step_y / float(skip), top = (area.top - 0.5f) / float(skip) + 0.5f;
-  const int taps = floor_within(step + 2, 2, kMaxRowTaps);
-  for (int block = 0; block < area.size; block += kInts) {
-    const Footprints boxes(lane_numbers() + float(block), top, step, height);
-    const I32 first = xsimd::to_int(xsimd::min(xsimd::max(boxes.starts, F32(0)), F32(float(height - 1))));
-    int32_t sources[kMaxRowTaps][kInts], weights[kMaxRowTaps][kInts];
+// Averages rows: `size` rows come out, `pitch` apart.
+template <int kTaps>
+void blend_rows(GreyView strip, float top, float step, int size, ptrdiff_t pitch, uint8_t* rows) {
+  for (int block = 0; block < size; block += kInts) {
+    const Footprints boxes(lane_numbers() + float(block), top, step);
+    const I32 first = xsimd::to_int(xsimd::min(xsimd::max(boxes.starts, F32(0)), F32(float(strip.height - 1))));
+    int32_t sources[kTaps][kInts], weights[kTaps][kInts];
     I32 given(0);
-    for (int tap = 0; tap < taps; ++tap) {
-      const I32 total = tap + 1 < taps ? boxes.before(xsimd::to_float(first + (tap + 1))) : I32(kFullWeight);
-      ((total - given) * 0x10001).store_unaligned(weights[tap]);
-      (xsimd::min(first + tap, I32(height - 1)) * skip).store_unaligned(sources[tap]);
+    FACESCAN_UNROLL
+    for (int tap = 0; tap < kTaps; ++tap) {
+      const I32 total = tap + 1 < kTaps ? boxes.before(xsimd::to_float(first + (tap + 1))) : I32(kFullWeight);
+      ((total - given) | (total - given) << 16).store_unaligned(weights[tap]);
+      xsimd::min(first + tap, I32(strip.height - 1)).store_unaligned(sources[tap]);
       given = total;
     }
-    for (int lane = 0; lane < lesser(kInts, area.size - block); ++lane) {
-      for (int column = 0; column < width; column += kShorts) {
-        const int x = lesser(column, width - kShorts);
-        U16 sum(kFullWeight / 2);
-        for (int tap = 0; tap < taps; ++tap)
-          sum += load_shorts(image.data + sources[tap][lane] * image.bytes_per_row + left + x) *
-                 as<U16>(I32(weights[tap][lane]));
-        store_bytes(rows + (block + lane) * pitch + x, sum >> 6);
+    for (int lane = 0; lane < lesser(kInts, size - block); ++lane, rows += pitch) {
+      const uint8_t* source[kTaps];
+      U16 weight[kTaps];
+      FACESCAN_UNROLL
+      for (int tap = 0; tap < kTaps; ++tap) {
+        source[tap] = strip.data + sources[tap][lane] * strip.bytes_per_row;
+        weight[tap] = as<U16>(I32(weights[tap][lane]));
       }
+      const auto blend = [&](ptrdiff_t x) {
+        U16 sum(kFullWeight / 2);
+        FACESCAN_UNROLL
+        for (int tap = 0; tap < kTaps; ++tap) sum += load_shorts(source[tap] + x) * weight[tap];
+        store_bytes(rows + x, sum >> 6);
+      };
+      for (ptrdiff_t x = 0; x < strip.width - kShorts; x += kShorts) blend(x);
+      blend(strip.width - kShorts);
     }
   }
 }
 
 // Averaging columns is a product with a banded matrix, which the dot product does without any gather.
-XSIMD_INLINE void blend_columns(const uint8_t* rows, int pitch, int left, int image_width, const PatchArea& area,
+XSIMD_INLINE void blend_columns(const uint8_t* rows, ptrdiff_t pitch, int left, int image_width, const PatchArea& area,
                                 int32_t (*cells)[kMaxPatchSize]) {
+  constexpr int kQuadsAtOnce = 64;
   for (int block = 0; block < area.size; block += kInts) {
     F32 columns = xsimd::min(lane_numbers() + float(block), F32(float(area.size - 1)));
     if (area.mirrored) columns = F32(float(area.size - 1)) - columns;
-    const Footprints boxes(columns, area.left, area.step_x, image_width);
-    const int first = floor_within(xsimd::reduce_min(boxes.starts), left, image_width - 1);
-    const int last = floor_within(xsimd::reduce_max(boxes.starts) + greater(area.step_x, 1.f), left, image_width - 1);
-    for (int row = 0; row < area.size; ++row) I32(0).store_aligned(cells[row] + block);
+    const Footprints boxes(columns, area.left, area.step_x);
+    const float ends[2] = {boxes.starts.first(), as<F32>(last_lane(as<I32>(boxes.starts))).first()};
+    const int first = floor_within(ends[area.mirrored], left, image_width - 1);
+    const int last = floor_within(ends[!area.mirrored] + greater(area.step_x, 1.f), left, image_width - 1);
     I32 given(0);
-    for (int x = first; x <= last; x += 8) {
-      I32 weights[2] = {I32(0), I32(0)};
-      FACESCAN_UNROLL
-      for (int pixel = 0; pixel < 8; ++pixel) {
-        const I32 total = boxes.before(F32(float(x + pixel + 1)));
-        weights[pixel / 4] |= (total - given) << (8 * (pixel % 4));
-        given = total;
+    for (int x = first; x <= last; x += 4 * kQuadsAtOnce) {
+      const int quads = lesser((last - x) / 4 + 1, kQuadsAtOnce);
+      I32 weights[kQuadsAtOnce];
+      F32 edge(float(x + 1));
+      for (int quad = 0; quad < quads; ++quad, edge += 4.f) {
+        I32 totals = boxes.before(edge) | boxes.before(edge + 1.f) << 8 | boxes.before(edge + 2.f) << 16 |
+                     boxes.before(edge + 3.f) << 24;
+        if (const int inside = image_width - 1 - (x + 4 * quad); inside < 4) {
+          const I32 beyond(int32_t(~0u << 8 * inside));
+          totals = (totals & ~beyond) | (beyond & 0x01010101 * kFullWeight);
+        }
+        weights[quad] = totals - (totals << 8 | given);  // totals rise, so no byte borrows
+        given = totals >> 24;
       }
-      const uint8_t* source = rows + (x - left);
-      for (int row = 0; row < area.size; ++row, source += pitch) {
-        I32 sum = dot4(I32::load_aligned(cells[row] + block), as<U8>(I32(load_quad(source))), as<I8>(weights[0]));
-        dot4(sum, as<U8>(I32(load_quad(source + 4))), as<I8>(weights[1])).store_aligned(cells[row] + block);
+      for (int row = 0; row < area.size; row += kPatchRowsAtOnce) {
+        const uint8_t* source = rows + row * pitch + (x - left);
+        I32 sums[kPatchRowsAtOnce];
+        FACESCAN_UNROLL
+        for (int line = 0; line < kPatchRowsAtOnce; ++line)
+          sums[line] = x == first ? I32(0) : I32::load_aligned(cells[row + line] + block);
+        int quad = 0;
+        do {
+          FACESCAN_UNROLL
+          for (int line = 0; line < kPatchRowsAtOnce; ++line)
+            sums[line] =
+                dot4(sums[line], as<U8>(I32(load_quad(source + line * pitch + 4 * quad))), as<I8>(weights[quad]));
+        } while (++quad < quads);
+        FACESCAN_UNROLL
+        for (int line = 0; line < kPatchRowsAtOnce; ++line) sums[line].store_aligned(cells[row + line] + block);
       }
     }
   }
@@ -118,9 +138,16 @@ XSIMD_INLINE void normalise(const int32_t (*cells)[kMaxPatchSize], int size, uin
 void sample_patch(GreyView image, const PatchArea& area, uint8_t* scratch, uint8_t* patch) {
   const int left = floor_within(area.left - 1, 0, image.width - kShorts);
   const int right = floor_within(area.left + area.step_x * float(area.size) + 2, left + kShorts, image.width);
-  const int pitch = right - left + 8;
+  const int pitch = (right - left + 63) / 64 * 64;
+  // Two or more rows to a cell are plenty, so a large face costs in line with its width, not its area.
+  const int skip = floor_within(area.step_y / 2, 1, image.height);
+  const GreyView strip{image.data + left, right - left, (image.height + skip - 1) / skip, image.bytes_per_row * skip};
+  const float step = area.step_y / float(skip), top = (area.top - 0.5f) / float(skip) + 0.5f;
+  (step <= 1   ? blend_rows<2>
+   : step <= 2 ? blend_rows<3>
+   : step <= 3 ? blend_rows<4>
+               : blend_rows<5>)(strip, top, step, area.size, pitch, scratch);
   alignas(64) int32_t cells[kMaxPatchSize][kMaxPatchSize];
-  blend_rows(image, area, left, right - left, pitch, scratch);
   blend_columns(scratch, pitch, left, image.width, area, cells);
   normalise(cells, area.size, patch);
 }

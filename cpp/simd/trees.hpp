@@ -6,6 +6,16 @@
 namespace facescan {
 namespace {
 
+XSIMD_INLINE int lowest_bit(uint64_t bits) {
+#if defined(_MSC_VER)
+  unsigned long index;
+  _BitScanForward64(&index, bits);
+  return int(index);
+#else
+  return __builtin_ctzll(bits);
+#endif
+}
+
 XSIMD_INLINE U8 tree_votes(const TreeTables& trees, int tree, const int8_t* windows) {
   const int32_t* cells = trees.cells + tree * kTreeDepth * 2;
   I8 leaf(0);
@@ -42,10 +52,10 @@ int run_trees(const TreeTables& trees, const int8_t* planes, int first, int last
     int16_t scores[2][kShorts];
     even.store_unaligned(scores[0]);
     odd.store_unaligned(scores[1]);
-    for (int lane = 0; lane < lesser(kBytes, last - window); ++lane) {
-      const int score = scores[lane & 1][lane >> 1];
-      survivors[count] = {window + lane, score};
-      count += score >= 0;
+    const U8 signs = as<U8>((as<U16>(even) >> 8) | (as<U16>(odd) & 0xff00));
+    for (uint64_t alive = (as<I8>(signs) > I8(-1)).mask(); alive; alive &= alive - 1) {
+      const int lane = lowest_bit(alive);
+      if (window + lane < last) survivors[count++] = {window + lane, scores[lane & 1][lane >> 1]};
     }
   }
   return count;

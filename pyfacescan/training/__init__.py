@@ -1,0 +1,1 @@
+"""Training, which needs the `train` extra. Nothing else in the library imports it."""

@@ -1,0 +1,54 @@
+"""Joins the trained stages into a model, and sets its cutoffs on validation scenes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from .. import _core
+from ..detector import Detector
+from ..evaluation import Evaluation
+from ..labels import Label
+from ..luma import pixels_of
+from ..model import Model, Stage
+from .corpus import is_background, read_grey
+
+MIN_FACE = 24
+ALARMS_PER_IMAGE = 0.1
+
+
+def merge(name: str, iou: float, covered: float = 1.0) -> Stage:
+    return Stage("merge", name, {"iou": iou, "covered": covered, "vote_rate": 1.0})
+
+
+def extend(front: Sequence[Stage], network: Stage, passed: float, scenes: Sequence[Label]) -> tuple[Stage, ...]:
+    """Adds a verifier and its merge, with the cutoff that lets `passed` false alarms a megapixel through."""
+    merging = merge(f"{network.name} merge", iou=0.42)
+    engine = Model((*front, network, merging)).engine
+    scores, megapixels = [], 0.0
+    for label in scenes:
+        scene = read_grey(label)
+        found = engine.candidates(pixels_of(scene), _core.Settings(MIN_FACE)).astype(np.float64)
+        scores.append(found[is_background(label, found), 4])
+        megapixels += scene.size / 1e6
+    refused = np.sort(np.concatenate(scores))[::-1][int(passed * megapixels) :]
+    return (*front, network.with_settings(cutoff=float(refused[0])) if len(refused) else network, merging)
+
+
+def finish(front: Sequence[Stage], network: Stage, scenes: Sequence[Label]) -> tuple[Model, Evaluation]:
+    """Adds the last verifier, and sets the default threshold."""
+    last = network.with_settings(doubt_low=-1.0, doubt_high=3.0)
+    model = Model((*front, last, merge("merging", iou=0.3, covered=0.7)))
+    evaluation = evaluate(model, scenes)
+    threshold = evaluation.cutoff(ALARMS_PER_IMAGE)
+    return (replace(model, threshold=round(threshold + 0.0005, 3)) if 0 < threshold < 0.999 else model), evaluation
+
+
+def evaluate(model: Model, scenes: Sequence[Label]) -> Evaluation:
+    detector, evaluation = Detector(model, MIN_FACE, threshold=0.0, threads=1), Evaluation(MIN_FACE)
+    for label in scenes:
+        faces = detector.detect(read_grey(label))
+        evaluation.add(label, faces.xyxy, faces.scores)
+    return evaluation

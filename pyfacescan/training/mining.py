@@ -1,0 +1,56 @@
+"""Collects the false alarms of the stages so far, for the next network to learn from."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import _core
+from ..labels import Floats, Label
+from ..luma import pixels_of
+from ..model import Model
+from .corpus import is_background, read_grey
+from .crops import Crop, cut
+
+PILOT_SCENES = 600
+MOST_PER_SCENE = 60
+
+
+def _false_alarms(model: Model, label: Label, rng: np.random.Generator) -> tuple[NDArray[np.uint8], Floats, Floats]:
+    """The scene, its false alarms' boxes and their scores. A random smallest face moves the grid on each visit."""
+    scene = read_grey(label)
+    searched = scene[:, ::-1] if (mirrored := rng.random() < 0.5) else scene
+    found = model.engine.candidates(pixels_of(searched), _core.Settings(rng.uniform(18, 26))).astype(np.float64)
+    if mirrored:
+        found[:, 0] = scene.shape[1] - found[:, 0]
+    found = found[is_background(label, found)]
+    return scene, np.hstack([found[:, :2] - found[:, 2:4] / 2, found[:, :2] + found[:, 2:4] / 2]), found[:, 4]
+
+
+def mine(
+    model: Model,
+    scenes: Sequence[tuple[Label, float]],
+    count: int,
+    randomness: float,
+    rng: np.random.Generator,
+    advance: Callable[[float], None],
+) -> Iterator[Crop]:
+    """About `count` false alarms from weighted scenes: the highest scores, after noise of scale `randomness`."""
+
+    def ranked(label: Label) -> tuple[NDArray[np.uint8], Floats, Floats]:
+        scene, boxes, scores = _false_alarms(model, label, rng)
+        ranks = scores + randomness * rng.gumbel(size=len(scores))
+        best = np.argsort(-ranks)[:MOST_PER_SCENE]
+        return scene, boxes[best], ranks[best]
+
+    pilot = rng.permutation(len(scenes))[:PILOT_SCENES]
+    ranks = np.sort(np.concatenate([ranked(scenes[index][0])[2] for index in pilot]))[::-1]
+    refused = ranks[count * len(pilot) // len(scenes) :]
+    bar = refused[0] if len(refused) else -np.inf
+    for label, weight in scenes:
+        scene, boxes, ranks = ranked(label)
+        for box in boxes[ranks > bar]:
+            yield cut(scene, box, weight)
+        advance(1 / len(scenes))

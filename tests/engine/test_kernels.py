@@ -1,0 +1,153 @@
+"""Each kernel, on each target, against plain NumPy."""
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+from numpy.lib.stride_tricks import sliding_window_view
+
+from pyfacescan import _core, features
+from pyfacescan.luma import Pixels, pixels_of
+from pyfacescan.model import Stage
+
+pytestmark = pytest.mark.usefixtures("target")
+seeded = settings(
+    derandomize=True, max_examples=40, deadline=None, suppress_health_check=[HealthCheck.function_scoped_fixture]
+)
+
+LAYOUTS = {
+    "plain": lambda a: a,
+    "cropped": lambda a: a[1:, 3:],
+    "upside down": lambda a: a[::-1],
+    "mirrored": lambda a: a[:, ::-1],
+    "every second": lambda a: a[::2, 1::2],
+    "every third": lambda a: a[:, ::3],
+    "turned": np.rot90,
+    "turned back": lambda a: np.rot90(a, 3),
+    "columns first": np.asfortranarray,
+    "channels reversed": lambda a: a[..., ::-1],
+    "three of four": lambda a: a[..., -3:] if a.ndim == 3 else a,
+}
+generators = st.integers(0, 1 << 30).map(np.random.default_rng)
+
+
+def noise(rng, channels=()):
+    return rng.integers(0, 256, (rng.integers(2, 100), rng.integers(4, 200), *channels), np.uint8)
+
+
+def edges(pixels, cell):
+    return np.unique(np.minimum((np.arange(max(int(pixels / cell + 0.5), 1) + 1) * cell + 0.5).astype(int), pixels))
+
+
+def summed(values, ys, xs):
+    inside = values[: ys[-1], : xs[-1]]
+    return np.add.reduceat(np.add.reduceat(inside, ys[:-1], 0, np.int64), xs[:-1], 1)
+
+
+@pytest.mark.parametrize("channels", [(), (3,), (4,)])
+@seeded
+@given(generators)
+def test_luma_and_integral(channels, rng):
+    for layout in LAYOUTS.values():
+        image = layout(noise(rng, channels))
+        luma = (image[..., :3].astype(int) @ [15, 75, 38] + 64) >> 7 if channels else image.astype(int)
+        assert np.array_equal(features.integral(image), np.pad(luma.cumsum(0).cumsum(1), (1, 0)))
+
+
+@seeded
+@given(generators, st.floats(1, 40), st.integers(1, 3))
+def test_cell_sums(rng, cell, threads):
+    image = noise(rng)[:, 1:]
+    expected = summed(image, edges(image.shape[0], cell), edges(image.shape[1], cell))
+    assert np.array_equal(_core.cell_sums(pixels_of(image), cell, threads), expected)
+
+
+def test_sums_of_a_white_8k_frame_do_not_wrap():
+    white = np.full((4320, 7680), 255, np.uint8)
+    assert features.integral(white)[-1, -1] == 255 * white.size > 1 << 32
+    for cell in (7.3, 720, 2900, 4320, 7680):
+        areas = np.outer(np.diff(edges(4320, cell)), np.diff(edges(7680, cell)))
+        assert np.array_equal(_core.cell_sums(pixels_of(white), cell, 2), np.float32(255 * areas))
+
+
+@seeded
+@given(generators, st.floats(1, 12), st.integers(0, 5), st.booleans())
+def test_cell_planes(rng, cell, border, limited):
+    image = noise(rng)[::-1, 1:]
+    ys, xs = edges(image.shape[0], cell), edges(image.shape[1], cell)
+    means = summed(image, ys, xs) / np.outer(np.diff(ys), np.diff(xs))
+    means = np.clip((means - 16) * 255 / 219, 0, 255) if limited else means
+    mean, census, across, down = _core.cell_planes(Pixels(image, limited, 1.0, 1.0), cell, border).astype(int)
+    assert np.abs(mean + 128 - np.pad(np.sqrt(255 * means), border, "edge")).max() <= 0.52
+
+    around = sliding_window_view(np.pad(mean, 2, "edge"), (5, 5))
+    ring = around[:, :, [0, 1, 1, 2, 2, 3, 3, 4], [2, 1, 3, 0, 4, 1, 3, 2]]
+    assert np.array_equal(census, np.clip(mean[..., None] - ring, -10, 10).sum(axis=2))
+    assert np.array_equal(across, np.minimum(np.abs(around[:, :, 2, 1] - around[:, :, 2, 3]), 127))
+    assert np.array_equal(down, np.minimum(np.abs(around[:, :, 1, 2] - around[:, :, 3, 2]), 127))
+
+
+@seeded
+@given(generators)
+def test_trees(rng):
+    planes = rng.integers(-128, 128, (4, rng.integers(12, 60), rng.integers(12, 250)), np.int8)
+    count = 4 * rng.integers(1, 6)
+    cells = rng.integers(0, (4, 12, 12), (count, 6, 2, 3), np.uint8)
+    margins, leaves = rng.integers(-128, 128, (count, 6), np.int8), rng.integers(0, 256, (count, 64), np.uint8)
+    cutoffs = np.int16(np.arange(4, count + 1, 4) * rng.integers(100, 170))
+    constants = {"first_scale": 1, "scale_step": 2, "score_scale": 1, "score_offset": 0}
+    arrays = {"cells": cells, "margins": margins, "leaves": leaves, "cutoffs": cutoffs}
+    scan = _core.TreeScan(Stage("trees", "trees", {"half_window_cells": 6, "face_cells": 8, **constants}, arrays))
+
+    read = sliding_window_view(planes.astype(int), (4, 12, 12))[0][:, :, cells[..., 0], cells[..., 1], cells[..., 2]]
+    bits = read[..., 0] > np.clip(read[..., 1] + margins, -128, 127)
+    sums = leaves[np.arange(count), bits @ (1 << np.arange(5, -1, -1))].astype(int).cumsum(axis=2)[..., 3::4]
+    alive = (sums >= cutoffs).all(axis=2)
+    assert np.array_equal(scan.surviving_windows(planes), np.column_stack([*np.nonzero(alive), sums[alive, -1]]))
+
+
+def area_weights(start, step, size, pixels):
+    width = max(step, 1)
+    starts = start + (np.arange(size) + 0.5) * step - width / 2
+    before = np.clip((np.arange(pixels + 1) - starts[:, None]) / width, 0, 1)
+    before[:, 0], before[:, -1] = 0, 1
+    return np.diff(np.rint(64 * before), axis=1) / 64
+
+
+@seeded
+@given(generators, st.integers(8, 64), st.floats(0.3, 14), st.booleans())
+def test_patches(rng, size, step, mirrored):
+    image = noise(rng)[::-1, 1:]
+    height, width = image.shape
+    step = round(step * 16) / 16  # exact in floats, so that both sides round alike
+    x, y = rng.integers(-10, (width + 10, height + 10)) + 0.25
+    side, skip = step * size, int(np.clip(step // 2, 1, height))
+    rows = image[::skip]
+    down = area_weights((y - side / 2 - 0.5) / skip + 0.5, step / skip, size, len(rows))
+    cells = np.floor(down @ rows + 0.5) @ area_weights(x - side / 2, step, size, width).T
+    middle = np.floor(4 * cells[size // 4 : size - size // 4, size // 4 : size - size // 4]) / 4
+    expected = np.clip(128 + 40 * (cells - middle.mean()) / np.hypot(middle.std(), 3), 0, 255)
+
+    patch = _core.patches(pixels_of(image), np.array([[x, y, side]]), 1.0, size, mirrored)[0]
+    errors = np.abs((patch[:, ::-1] if mirrored else patch) - expected)
+    assert np.quantile(errors, 0.85) <= 0.6  # a weight that lies halfway between two 64ths may round either way
+    assert errors.max() <= 12
+
+
+@pytest.mark.parametrize("channels", [16, 32, 48, 64, 80, 96])
+@pytest.mark.parametrize("extreme", [False, True])
+def test_network(channels, extreme):
+    rng = np.random.default_rng(channels)
+    values = patches = rng.integers(255 if extreme else 0, 256, (19, 21, 21, 1), np.uint8)
+    layers = [(4, 2, channels), (3, 1, 32), (3, 2, channels), (3, 1, 16)]
+    arrays = {"strides": np.uint8([stride for _, stride, _ in layers])}
+    for index, (kernel, stride, outputs) in enumerate(layers):
+        shape = (outputs, kernel, kernel, values.shape[3])
+        weights = np.int8(rng.choice([-63, 63], shape) if extreme else rng.integers(-63, 64, shape))
+        biases, scales = rng.integers(-5000, 5000, outputs, np.int32), np.float32(rng.uniform(0, 0.004, outputs))
+        arrays |= {f"weights{index}": weights, f"biases{index}": biases, f"scales{index}": scales}
+        windows = sliding_window_view(values.astype(int), (kernel, kernel), (1, 2))[:, ::stride, ::stride]
+        exact = np.float32(np.einsum("nyxcij,oijc->nyxo", windows, weights.astype(int)) + biases) * scales
+        values = np.clip(np.rint(exact), 0, 255)
+    outputs = _core.network_outputs(Stage("network", "test", {"patch_size": 21}, arrays), patches[..., 0])
+    assert np.array_equal(outputs, exact[:, 0, 0])
