@@ -31,6 +31,11 @@ inline float iou(const Candidate& a, const Candidate& b) {
   return shared / (a.width * a.height + b.width * b.height - shared);
 }
 
+inline bool is_same_face(const Candidate& a, const Candidate& b, float least_iou = 0.33f, float least_covered = 0.7f) {
+  const float shared = shared_area(a, b), area_a = a.width * a.height, area_b = b.width * b.height;
+  return shared > std::min(least_iou * (area_a + area_b - shared), least_covered * std::min(area_a, area_b));
+}
+
 // Moves `face` the given share of the way to `goal`. Its score stays.
 inline void move_towards(Candidate& face, const Candidate& goal, float share) {
   face.x += share * (goal.x - face.x);

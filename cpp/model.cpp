@@ -2,7 +2,6 @@
 
 #include "stages/merge.hpp"
 #include "stages/trees.hpp"
-#include "stages/verifier.hpp"
 
 namespace facescan {
 namespace {
@@ -22,7 +21,7 @@ bool has_size(const Candidate& face, const Settings& settings, float give) {
 }
 
 bool is_known(const Candidate& face, const Search& search) {
-  return std::ranges::any_of(search.known, [&](const Candidate& known) { return iou(face, known) > 0.35f; });
+  return std::ranges::any_of(search.known, [&](const Candidate& known) { return is_same_face(face, known); });
 }
 
 }  // namespace
@@ -32,7 +31,7 @@ Model::Model(std::span<const StageSpec> specs) {
   for (const StageSpec& spec : specs) {
     const Stage& stage = *stages_.emplace_back(make_stage(spec));
     if ((stage.role == Stage::Role::kScan) != (stages_.size() == 1)) spec.fail("the first stage, and no other, scans");
-    if (stage.role == Stage::Role::kVerify) landmarks_ = stage.gives_landmarks();
+    if (stage.role == Stage::Role::kVerify) last_verifier_ = static_cast<const Verifier*>(&stage);
   }
 }
 
@@ -46,6 +45,12 @@ Candidates Model::search(const Search& search) const {
     search.lap(stage->name, candidates.size());
   }
   return candidates;
+}
+
+void Model::list_stages(Profile& profile) const {
+  profile.entry("integrals");
+  profile.entry("cell planes");
+  for (const auto& stage : stages_) profile.entry(stage->name);
 }
 
 bool is_wanted(const Candidate& face, const Search& search) {

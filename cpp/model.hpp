@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "stages/stage.hpp"
+#include "stages/verifier.hpp"
 
 namespace facescan {
 
@@ -13,11 +13,15 @@ class Model {
 
   // Every candidate that leaves the last stage.
   Candidates search(const Search& search) const;
-  bool gives_landmarks() const { return landmarks_; }
+  // Null for a model that has no network.
+  const Verifier* last_verifier() const { return last_verifier_; }
+  bool gives_landmarks() const { return last_verifier_ && last_verifier_->gives_landmarks(); }
+  // Puts the stages into a profile in their order, whichever of them then run.
+  void list_stages(Profile& profile) const;
 
  private:
   std::vector<std::unique_ptr<const Stage>> stages_;
-  bool landmarks_ = false;
+  const Verifier* last_verifier_ = nullptr;
 };
 
 // Whether a candidate is a face that the settings ask for. A size is an estimate, so its limits have some give.

@@ -3,14 +3,13 @@
 namespace facescan {
 
 std::vector<float> scan_sizes(const Search& search, float first, float step) {
-  const float reach = std::sqrt(step);
   const float width = search.image.display_width(), height = search.image.display_height();
   // A face can be larger than the frame's shorter side, with its chin and forehead cut off.
   const float fills_frame = std::min(std::sqrt(width * height), 1.25f * std::min(width, height));
-  const float largest = std::min({search.settings.max_face, search.region.largest, fills_frame});
+  const float largest = std::min(search.settings.max_face, fills_frame) * std::max(std::sqrt(step), first);
   std::vector<float> sizes;
-  for (float size = search.settings.min_face * first; size <= largest * std::max(reach, first); size *= step)
-    if (size * reach > search.region.smallest) sizes.push_back(size);
+  for (float size = search.settings.min_face * first; size <= largest; size *= step)
+    if (size >= search.region.smallest && size < search.region.largest) sizes.push_back(size);
   return sizes;
 }
 

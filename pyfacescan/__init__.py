@@ -8,11 +8,12 @@ from . import features
 from ._core import Profile, simd_target
 from .detector import Detector
 from .faces import Face, Faces
+from .tracker import Tracker
 
 if TYPE_CHECKING:
     from .pipeline import watch
 
-__all__ = ["Detector", "Face", "Faces", "Profile", "features", "simd_target", "watch"]
+__all__ = ["Detector", "Face", "Faces", "Profile", "Tracker", "features", "simd_target", "watch"]
 
 
 def __getattr__(name: str) -> object:

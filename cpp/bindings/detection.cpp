@@ -1,5 +1,5 @@
 #include "bindings/convert.hpp"
-#include "model.hpp"
+#include "tracking/tracker.hpp"
 
 namespace facescan {
 namespace {
@@ -29,6 +29,20 @@ py::tuple detect(const Model& model, const py::tuple& image, const Settings& set
     std::erase_if(faces, [&](const Candidate& face) { return !is_wanted(face, search); });
   });
   return to_arrays(faces, search.image, model.gives_landmarks());
+}
+
+py::tuple update(Tracker& tracker, const py::tuple& image, const Settings& settings, double time, Profile* profile) {
+  const Pixels pixels = to_pixels(image);
+  Search frame{};
+  Tracker::Faces found;
+  without_gil([&] {
+    frame = start_search(pixels, settings, profile);
+    found = tracker.update(frame, time);
+  });
+  const py::tuple arrays = to_arrays(found.faces, frame.image, tracker.model().gives_landmarks());
+  py::array_t<int64_t> ids(py::ssize_t(found.ids.size()));
+  std::ranges::copy(found.ids, ids.mutable_data());
+  return py::make_tuple(arrays[0], arrays[1], arrays[2], ids);
 }
 
 // For training: the centre, width, height and log-odds of all that leaves the last stage, unclipped.
@@ -63,6 +77,7 @@ void bind_detection(py::module_& module) {
       .def(py::init(&make_model))
       .def("detect", detect)
       .def("candidates", candidates);
+  py::class_<Tracker>(module, "Tracker").def(py::init<std::shared_ptr<Model>>()).def("update", update);
 }
 
 }  // namespace facescan

@@ -65,10 +65,7 @@ void Merge::run(const Search& search, Candidates& candidates) const {
   for (const Candidate& face : candidates) {
     int owner = int(heaps.size());
     index.each_near(face, [&](int heap) {
-      const Candidate& best = heaps[heap].best;
-      const float shared = shared_area(face, best), area = face.width * face.height, other = best.width * best.height;
-      if (shared > iou_ * (area + other - shared) || shared > covered_ * std::min(area, other))
-        owner = std::min(owner, heap);
+      if (is_same_face(face, heaps[heap].best, iou_, covered_)) owner = std::min(owner, heap);
     });
     if (owner == int(heaps.size())) {
       index.add(face, owner);

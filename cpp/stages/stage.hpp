@@ -17,7 +17,6 @@ class Stage {
 
   // A stage is immutable, so threads share it; its scratch memory is thread-local.
   virtual void run(const Search& search, Candidates& candidates) const = 0;
-  virtual bool gives_landmarks() const { return false; }
 
   const std::string name;
   const Role role;

@@ -52,13 +52,14 @@ void Verifier::look(const Search& search, std::span<Candidate> faces, bool mirro
   });
 }
 
-void Verifier::look_again(const Search& search, Candidates& candidates) const {
+void Verifier::examine(const Search& search, std::span<Candidate> faces) const {
+  look(search, faces, false);
   const auto in_doubt = [&](const Candidate& face) { return face.score > doubt_low_ && face.score < doubt_high_; };
   Candidates second;
-  std::ranges::copy_if(candidates, std::back_inserter(second), in_doubt);
+  std::ranges::copy_if(faces, std::back_inserter(second), in_doubt);
   look(search, second, true);
   auto opinion = second.begin();
-  for (Candidate& face : candidates) {
+  for (Candidate& face : faces) {
     if (!in_doubt(face)) continue;
     move_towards(face, *opinion, 0.5f);
     face.score = (face.score + opinion++->score) / 2;
@@ -66,8 +67,7 @@ void Verifier::look_again(const Search& search, Candidates& candidates) const {
 }
 
 void Verifier::run(const Search& search, Candidates& candidates) const {
-  look(search, candidates, false);
-  look_again(search, candidates);
+  examine(search, candidates);
   std::erase_if(candidates, [&](const Candidate& face) { return face.score < cutoff_; });
 }
 

@@ -10,11 +10,12 @@ class Verifier : public Stage {
  public:
   explicit Verifier(const StageSpec& spec);
   void run(const Search& search, Candidates& candidates) const override;
-  bool gives_landmarks() const override { return landmarks_; }
+  // Scores and corrects, and drops nothing.
+  void examine(const Search& search, std::span<Candidate> faces) const;
+  bool gives_landmarks() const { return landmarks_; }
 
  private:
   void look(const Search& search, std::span<Candidate> faces, bool mirrored) const;
-  void look_again(const Search& search, Candidates& candidates) const;
 
   Network network_;
   float context_, cutoff_;

@@ -1,0 +1,29 @@
+// A cheap summary of a strip of the picture, and what two of them say about change.
+#pragma once
+
+#include "image.hpp"
+#include "integral.hpp"
+
+namespace facescan {
+
+struct Thumbnail {
+  int columns = 0, rows = 0;
+  std::vector<float> means;
+
+  // Cells `cell_width` pixels wide, each read from `lines` lines of pixels; the lines are `line_step` rows apart.
+  void read(GreyView image, int cell_width, int line_step, int lines);
+};
+
+// From 1 for the same picture, at any exposure, to 0 for an unrelated one. Two blank pictures are the same.
+float likeness(const Thumbnail& before, const Thumbnail& now);
+
+// Cells, with the right and bottom ones excluded.
+struct CellBox {
+  int left, top, right, bottom;
+};
+
+// The boxes around what changed by more than noise and exposure explain, from left to right. Changes fewer than `gap`
+// columns apart share a box. `reference` takes over those columns; elsewhere a slow change goes on adding up.
+std::vector<CellBox> take_changes(Thumbnail& reference, const Thumbnail& now, int gap);
+
+}  // namespace facescan

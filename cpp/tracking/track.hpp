@@ -1,0 +1,32 @@
+// One face through time: where to expect it, how to draw it steadily, and how far to trust it.
+#pragma once
+
+#include <cstdint>
+
+#include "candidate.hpp"
+
+namespace facescan {
+
+class Track {
+ public:
+  Track(const Candidate& face, double time)
+      : shown(face), born_at(time), seen_at(time), measured_(face), trust_(face.score) {}
+
+  Candidate expected(double time) const;
+  void observe(const Candidate& face, double time);
+  // The lowest score that counts as seeing it. A face that was once beyond doubt may turn away or blur.
+  float bar(float threshold) const;
+  // From where it is expected, or was last seen, in face sizes.
+  float distance_to(const Candidate& face, double time) const;
+
+  Candidate shown;
+  double born_at, seen_at;
+  int64_t id = 0;  // none until it is first reported
+
+ private:
+  Candidate measured_;
+  float velocity_x_ = 0, velocity_y_ = 0;  // pixels a second
+  float trust_;
+};
+
+}  // namespace facescan

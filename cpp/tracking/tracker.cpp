@@ -1,0 +1,144 @@
+#include "tracking/tracker.hpp"
+
+#include <numeric>
+#include <utility>
+
+namespace facescan {
+namespace {
+
+constexpr double kLongestGap = 2, kUsualGap = 1. / 30, kMemorySeconds = 0.8;
+constexpr float kCutLikeness = 0.45f, kLargeChangeLikeness = 0.8f;
+constexpr int kOutlineColumns = 16, kOutlineRows = 12;
+constexpr float kFarMove = 0.15f, kFarthestReturn = 1.5f;  // face sizes
+constexpr float kBeyondDoubt = 1.5f;                       // log-odds above the threshold
+
+Region around(const Candidate& face) {
+  const float size = face.size();
+  return {face.x - size, face.y - size, face.x + size, face.y + size, 0.7f * size, 1.4f * size};
+}
+
+double area_within(const Region& region, const Image& image) {
+  return double(std::min(region.right, image.display_width()) - std::max(region.left, 0.f)) *
+         (std::min(region.bottom, image.display_height()) - std::max(region.top, 0.f));
+}
+
+}  // namespace
+
+Tracker::Faces Tracker::update(const Search& frame, double time) {
+  const double last_time = time_, seconds = time == stamp_ ? kUsualGap : time - stamp_;
+  const Change change = judge_change(frame.image, seconds);
+  stamp_ = time;
+  time_ += change == Change::kCut ? kUsualGap : seconds;
+  if (change == Change::kCut) tracks_.clear();
+
+  std::vector<Region> regions = {Region{}};
+  if (change == Change::kOrdinary) {
+    regions = patrol_.advance(frame, seconds);
+  } else {
+    patrol_.restart(frame);
+  }
+  frame.lap("change detection");
+  if (frame.profile) model_->list_stages(*frame.profile);
+
+  const std::vector<Region> around_lost = follow(frame, last_time);
+  if (change == Change::kOrdinary) regions.insert(regions.end(), around_lost.begin(), around_lost.end());
+  discover(frame, regions);
+  Faces faces = report(frame, change != Change::kOrdinary);
+  frame.lap("tracking", faces.ids.size());
+  return faces;
+}
+
+Tracker::Change Tracker::judge_change(const Image& image, double seconds) {
+  const GreyView luma = image.luma;
+  const std::array geometry = {float(luma.width), float(luma.height), image.scale_x, image.scale_y};
+  std::swap(outline_, last_outline_);
+  outline_.read(luma, std::max(luma.width / kOutlineColumns, 1), std::max(luma.height / kOutlineRows, 1), 1);
+  if (std::exchange(geometry_, geometry) != geometry || seconds < 0 || seconds > kLongestGap) return Change::kCut;
+  const float alike = likeness(last_outline_, outline_);
+  return alike < kCutLikeness ? Change::kCut : alike < kLargeChangeLikeness ? Change::kLarge : Change::kOrdinary;
+}
+
+// Looks for each known face where it is expected. Returns the places around those that have just gone missing.
+std::vector<Region> Tracker::follow(const Search& frame, double last_time) {
+  std::vector<Region> around_lost;
+  Candidates expected;
+  for (const Track& track : tracks_) expected.push_back(track.expected(time_));
+  if (const Verifier* verifier = model_->last_verifier()) {
+    Search alone = frame;
+    if (tracks_.size() < 16) alone.settings.threads = 1;
+    Candidates found = expected;
+    verifier->examine(alone, found);
+    std::vector<float> surprise;
+    for (size_t index = 0; index < found.size(); ++index) {
+      Candidate& face = found[index];
+      const Candidate& guess = expected[index];
+      // A look from far off centre places the box poorly.
+      if (std::hypot(face.x - guess.x, face.y - guess.y) > kFarMove * guess.size())
+        verifier->examine(alone, {&face, 1});
+      surprise.push_back(1 - iou(face, guess) + (tracks_[index].seen_at == last_time ? 0.f : 1.f));
+    }
+    frame.lap(verifier->name);
+    // Where two tracks land on one face, it goes to the one that had it, or else expected it best.
+    std::vector<size_t> order(found.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, {}, [&](size_t index) { return surprise[index]; });
+    for (const size_t index : order) {
+      Search lenient = frame;
+      lenient.settings.threshold = tracks_[index].bar(frame.settings.threshold);
+      if (is_wanted(found[index], lenient) && !is_seen_already(found[index]))
+        tracks_[index].observe(found[index], time_);
+    }
+  }
+  for (size_t index = 0; index < tracks_.size(); ++index)
+    if (tracks_[index].seen_at == last_time) around_lost.push_back(around(expected[index]));
+  return around_lost;
+}
+
+void Tracker::discover(const Search& frame, const std::vector<Region>& regions) {
+  Candidates known, found;
+  for (const Track& track : tracks_)
+    if (track.seen_at == time_) known.push_back(track.shown);
+  for (const Region& region : regions) {
+    Search search = frame;
+    search.region = region;
+    search.known = known;
+    search.settings.threads = useful_threads(frame.settings.threads, area_within(region, frame.image) / 4);
+    std::ranges::copy_if(model_->search(search), std::back_inserter(found),
+                         [&](const Candidate& face) { return is_wanted(face, frame); });
+  }
+  std::ranges::stable_sort(found, std::greater{}, &Candidate::score);
+  for (const Candidate& face : found) {
+    if (is_seen_already(face)) continue;
+    const auto distance = [&](const Track& track) {
+      return track.seen_at == time_ ? kUnbounded : track.distance_to(face, time_);
+    };
+    const auto nearest = std::ranges::min_element(tracks_, {}, distance);
+    if (nearest != tracks_.end() && distance(*nearest) < kFarthestReturn) {
+      nearest->observe(face, time_);
+    } else {
+      tracks_.emplace_back(face, time_);
+    }
+  }
+}
+
+bool Tracker::is_seen_already(const Candidate& face) const {
+  return std::ranges::any_of(
+      tracks_, [&](const Track& track) { return track.seen_at == time_ && is_same_face(face, track.shown); });
+}
+
+Tracker::Faces Tracker::report(const Search& frame, bool searched_whole) {
+  std::erase_if(tracks_, [&](const Track& track) { return time_ - track.seen_at > (track.id ? kMemorySeconds : 0); });
+  Faces result;
+  for (Track& track : tracks_) {
+    if (track.seen_at != time_) continue;
+    // A doubtful newcomer has to be seen in a second frame.
+    const bool convincing = track.shown.score >= frame.settings.threshold + kBeyondDoubt || track.born_at < time_;
+    if (!track.id && (convincing || searched_whole)) track.id = ++last_id_;
+    if (!track.id) continue;
+    result.faces.push_back(track.shown);
+    result.ids.push_back(track.id);
+  }
+  return result;
+}
+
+}  // namespace facescan
