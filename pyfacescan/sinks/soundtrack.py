@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,8 @@ from ..sources.files import open_file, start_of
 # Every container that we write, and every player, takes these as they are. Others become AAC.
 _COPIED = {"aac", "mp3", "ac3", "eac3"}
 
+_log = logging.getLogger(__name__)
+
 
 class Soundtrack:
     """Reads the file apart from its pictures, so that dropping frames drops no sound."""
@@ -22,6 +25,8 @@ class Soundtrack:
         self._input = open_file(path)
         self._start = start_of(self._input) or 0.0
         self._tracks = [track for track in self._input.streams.audio if track.codec_context and track.rate]
+        if len(self._tracks) < len(self._input.streams.audio):
+            _log.warning("%s: a sound track cannot be read, and is left out of the recording", path)
         self._packets = self._read()
         self._next = next(self._packets, None)
         self._outputs: dict[int, tuple[av.AudioStream, av.AudioStream]] = {}
@@ -79,4 +84,6 @@ class Soundtrack:
 
 
 def _is_copied(track: av.AudioStream) -> bool:
-    return track.codec_context.codec.canonical_name in _COPIED
+    name = track.codec_context.codec.canonical_name
+    # AAC from a transport stream has its header in every packet, which a fragmented MP4 refuses.
+    return name in _COPIED and (name != "aac" or bool(track.codec_context.extradata))

@@ -26,7 +26,9 @@ VIDEO_SUFFIXES = frozenset(
 )
 # FFmpeg would draw these text files as a terminal does.
 _TEXT_DEMUXERS = {"tty", "bin", "xbin", "adf", "idf"}
-_DURATION_SLACK_SECONDS = 0.5
+# These state their length. For others FFmpeg estimates it from what is there.
+_DEMUXERS_WITH_A_LENGTH = ("mov", "matroska", "avi")
+_LENGTH_SLACK_SECONDS = 0.2
 
 
 def media_in(folder: Path) -> Iterator[Path]:
@@ -111,8 +113,8 @@ class FileSource:
                     continue
                 if stamp is not None:
                     reached = max(reached, (stamp + (packet.duration or 0)) * ticks[index] - min(start or 0, 0))
+                damaged |= packet.is_corrupt
                 if index == video:
-                    damaged |= packet.is_corrupt
                     for frame in decoder.decode(packet):
                         count += 1
                         yield frame
@@ -123,7 +125,8 @@ class FileSource:
             yield frame
         if not count:
             raise SourceError("no frame of it can be decoded")
-        if self.seconds and reached and reached < self.seconds - _DURATION_SLACK_SECONDS:
+        missing = (self.seconds or 0) - reached if container.format.name.startswith(_DEMUXERS_WITH_A_LENGTH) else 0
+        if missing > _LENGTH_SLACK_SECONDS + 1 / frame.fps:
             raise SourceError(f"the file is cut off at {reached:.1f} of {self.seconds:.1f} s; {count} frames were read")
         if damaged or decoder.damaged:
             raise SourceError(f"the file is cut off or damaged; {count} frames were read")

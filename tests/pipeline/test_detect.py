@@ -129,7 +129,7 @@ def test_overlaid_outputs_need_no_opencv(run, tmp_path, photo, clip):
         "detect", "photo.jpg", "broken", clip, "--output", "out", "--jsonl", "-", env={"PYTHONPATH": "broken"}
     )
     assert command.status == 0
-    assert sorted(os.listdir(tmp_path / "out")) == ["clip.mp4", "photo-2.jpg", "photo.jpg"]
+    assert sorted(path.name for path in tmp_path.glob("out/*")) == ["clip.mp4", "photo-2.jpg", "photo.jpg"]
     pictures = {0: Image.open(tmp_path / "out/photo.jpg"), -1: frames_of(tmp_path / "out/clip.mp4")[-1].to_image()}
     for index, picture in pictures.items():
         left, top, _, bottom = map(round, command.records[index]["faces"][0]["box"])
@@ -221,7 +221,7 @@ def test_on_a_terminal(start, tmp_path, clip, verb, words):
     command = start(verb, "[red]x.mp4", stderr=theirs, env={"TERM": "xterm", "COLUMNS": "100"})
     os.close(theirs)
     shown = b""
-    with open(ours, "rb", buffering=0) as terminal, pytest.raises(OSError):  # how a terminal ends
+    with os.fdopen(ours, "rb", buffering=0) as terminal, pytest.raises(OSError):  # how a terminal ends
         while True:
             shown += terminal.read(4096)
     assert command.wait().status == 0

@@ -150,7 +150,7 @@ def test_segments_snapshots_and_keep(run, tmp_path):
         assert len(segments) == 3
         assert all(np.ptp([frame.time for frame in frames_of(path)]) < 1 for path in segments)
     snapshots = list(tmp_path.glob("faces/50% door-2*-*-id*.jpg"))
-    assert len(snapshots) == len(os.listdir(tmp_path / "faces")) == 3
+    assert len(snapshots) == len(list(tmp_path.glob("faces/*"))) == 3
     assert len(pyfacescan.Detector().detect(np.asarray(Image.open(snapshots[0]).convert("L")))) == 1
 
     old_snapshot, *recent = snapshots

@@ -2,6 +2,7 @@
 
 from fractions import Fraction
 from functools import cache
+from itertools import islice
 
 import av
 import numpy as np
@@ -51,6 +52,7 @@ def write_clip(
         encoder = video.codec_context
         encoder.width, encoder.height = picture.size
         encoder.pix_fmt, encoder.gop_size = pixel_format, gop
+        encoder.thread_count = 1  # threads would cut a JPEG into slices, which FFmpeg cannot send over RTP
         tick = encoder.time_base = Fraction(1, fps)
         audio = sound and output.add_stream(sound, 8000 if sound == "pcm_mulaw" else 48_000, layout="mono")
         if prepare:
@@ -68,6 +70,24 @@ def write_clip(
             output.mux(audio.encode(tone))
             output.mux(audio.encode(None))
     return path
+
+
+def loop(clip, target, frames, keyframes_only=False):
+    """Copy the clip's packets over and over, until there are at least `frames`."""
+    with av.open(clip) as source, av.open(target, "w") as output:
+        video = source.streams.video[0]
+        stream, written, offset = output.add_stream_from_template(video), 0, 0
+        while written < frames:
+            source.seek(0)
+            packets = list(
+                islice((packet for packet in source.demux(video) if packet.size), 1 if keyframes_only else None)
+            )
+            length = sum(packet.duration for packet in packets)
+            for packet in packets:
+                packet.pts, packet.dts, packet.stream = packet.pts + offset, packet.dts + offset, stream
+                output.mux(packet)
+            written, offset = written + len(packets), offset + length
+    return target
 
 
 def frames_of(path):

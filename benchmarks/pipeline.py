@@ -1,0 +1,149 @@
+"""The pipeline against decoding alone, and with many cameras. It takes about two and a half minutes.
+
+    python benchmarks/pipeline.py CLIP
+
+CLIP is a 1080p video at 25 fps, which is looped. mediamtx must be on PATH; it runs on loopback, on the same cores.
+"""
+
+import argparse
+import logging
+import subprocess
+import sys
+import tempfile
+from collections import defaultdict
+from datetime import datetime
+from itertools import islice
+from pathlib import Path
+from statistics import quantiles
+from time import perf_counter, sleep
+
+import av
+import psutil
+
+import pyfacescan
+from pyfacescan.sources import reader
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests/pipeline"))
+from rig.command import Command, records_in
+from rig.media import loop
+from rig.rtsp import Server
+from rig.waiting import wait_until
+
+MIN_FACE = 40
+LONG_FILE_FRAMES = 4000
+CAMERA_COUNTS = (1, 6, 10, 12)
+CAMERA_SECONDS = 10
+LATENCY_FRAMES = 500
+RECONNECTIONS = 200
+
+
+def file_rates(video: Path) -> tuple[float, float]:
+    """Frames a second of decoding alone, and of the whole command with its start-up. The better of two turns each."""
+    decoding, command = [], []
+    for _ in range(2):
+        began = perf_counter()
+        with av.open(video) as container:
+            container.streams.video[0].codec_context.thread_type = "AUTO"
+            frames = sum(1 for _ in container.decode(video=0))
+        decoding.append(frames / (perf_counter() - began))
+        log, began = video.with_suffix(".jsonl"), perf_counter()
+        run = Command(video.parent, "detect", video, "--min-face", MIN_FACE, "--jsonl", log, "--overwrite")
+        if run.process.wait():
+            raise subprocess.SubprocessError(run.stderr)
+        command.append(frames / (perf_counter() - began))
+        assert len(log.read_text().splitlines()) == frames
+    return max(decoding), max(command)
+
+
+def cameras(server: Server, count: int, fps: float) -> tuple[float, float, float]:
+    """The share of the frames sent that got no result, memory in MB, and CPU in percent of a core."""
+    run = Command(
+        server.folder, "watch", *[server.url()] * count, "--min-face", MIN_FACE, "--no-window", "--jsonl", "-"
+    )
+    try:
+        run.until(lambda: len({record["source"] for record in run.records}) == count)
+        process, since = psutil.Process(run.process.pid), datetime.now().astimezone()
+        process.cpu_percent()
+        sleep(CAMERA_SECONDS)
+        cpu, memory = process.cpu_percent(), process.memory_info().rss / 1e6
+        run.stop()
+        arrivals = defaultdict(list)
+        for record in records_in(run.stdout):
+            if (arrived := datetime.fromisoformat(record["utc"])) >= since:
+                arrivals[record["source"]].append(arrived)
+    finally:
+        run.discard()
+    # Counted against the clock, so that frames which are late, or which the server gave up on, count as dropped too.
+    sent = sum((times[-1] - times[0]).total_seconds() * fps + 1 for times in arrivals.values()) * count / len(arrivals)
+    return max(0.0, 1 - sum(map(len, arrivals.values())) / sent), memory, cpu
+
+
+def latency_ms(server: Server) -> float:
+    with pyfacescan.watch(server.url(), detector=pyfacescan.Detector(min_face=MIN_FACE)) as results:
+        delays = [perf_counter() - result.decoded.decoded_at for result in islice(results, LATENCY_FRAMES)]
+    return quantiles(delays, n=100)[-1] * 1e3
+
+
+def reconnections(server: Server, keyframes: Path) -> list[str]:
+    """Memory, threads and descriptors after 20 reconnections and after 200 more. Each time the server hangs up."""
+    reader.RETRY_SECONDS = 0.02  # the usual second would make this take minutes
+    logging.getLogger("pyfacescan").setLevel(logging.ERROR)
+    process, readings = psutil.Process(), []
+    with pyfacescan.watch(server.url("open-again"), detector=pyfacescan.Detector(min_face=MIN_FACE)) as results:
+        (status,) = results.statuses
+        for number in range(1, 21 + RECONNECTIONS):
+            publisher, before = server.publish(keyframes, "open-again"), status.frames
+            next(result for result in results if result.frame >= before)
+            if number in (20, 20 + RECONNECTIONS):
+                readings.append((round(process.memory_info().rss / 1e6), process.num_threads(), process.num_fds()))
+            publisher.stop()
+            wait_until(lambda: status.state == "retrying")
+    return [f"{before} to {after}" for before, after in zip(*readings, strict=True)]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("clip", type=Path)
+    clip = parser.parse_args().clip.resolve()
+    with av.open(clip) as container:
+        fps = float(container.streams.video[0].average_rate)
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        decoding, command = file_rates(loop(clip, folder / "long.mp4", LONG_FILE_FRAMES))
+        server = Server(folder).start()
+        try:
+            publisher = server.publish(clip)
+            latency = latency_ms(server)
+            loads = {count: cameras(server, count, fps) for count in CAMERA_COUNTS}
+            publisher.stop()
+            memory, threads, descriptors = reconnections(server, loop(clip, folder / "keyframes.mp4", 25, True))
+        finally:
+            server.kill()
+    most = max((count for count, (dropped, _, _) in loads.items() if dropped < 0.01), default=0)
+    rows = [
+        (
+            "`detect --jsonl` as a share of decoding alone",
+            f"{command / decoding:.2f} ({command:.0f} of {decoding:.0f} fps)",
+            "0.75",
+            "0.9",
+        ),
+        (f"Cameras at {fps:g} fps with under 1% dropped (of {CAMERA_COUNTS} tried)", most, "6", "10"),
+        ("From decoded frame to result, 99th percentile", f"{latency:.1f} ms", "15 ms", "5 ms"),
+        ("Memory for each added camera", f"{(loads[6][1] - loads[1][1]) / 5:.0f} MB", "100 MB", "50 MB"),
+        (
+            f"Over {RECONNECTIONS} reconnections: MB; threads; descriptors",
+            f"{memory}; {threads}; {descriptors}",
+            "flat",
+            "flat",
+        ),
+    ]
+    print("| | Measured | Floor | Target |\n| --- | --- | --- | --- |")
+    for row in rows:
+        print("|", " | ".join(map(str, row)), "|")
+    print("\n| Cameras | Dropped | Memory | CPU, of one core |\n| --- | --- | --- | --- |")
+    for count, (dropped, megabytes, cpu) in loads.items():
+        print(f"| {count} | {dropped:.2%} | {megabytes:.0f} MB | {cpu:.0f}% |")
+
+
+if __name__ == "__main__":
+    main()
