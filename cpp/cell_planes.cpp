@@ -20,7 +20,7 @@ std::vector<int32_t> edges_inside(int pixels, double cell, int first, int count)
 
 void store_means(const Image& image, const CellRow& cells, const CellGrid& grid, const Inside& inside,
                  const CellPlanes& planes) {
-  const float stretch = image.limited_range ? 255.f / 219 : 1, black = image.limited_range ? 16 : 0;
+  const float stretch = image.range_gain(), black = image.limited_range ? 16 : 0;
   const float gain = stretch / float(grid.ys[cells.row + 1] - grid.ys[cells.row]);
   const size_t columns = planes.area.columns;
   const int y = inside.top + cells.row;

@@ -19,6 +19,7 @@ struct Image {
   bool limited_range = false;
   float scale_x = 1, scale_y = 1;
 
+  float range_gain() const { return limited_range ? 255.f / 219 : 1; }
   float display_width() const { return float(luma.width) * scale_x; }
   float display_height() const { return float(luma.height) * scale_y; }
 };

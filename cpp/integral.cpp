@@ -132,9 +132,9 @@ int cell_count(int pixels, double cell) {
   return count > 1 && int((count - 1) * cell + 0.5) >= pixels ? count - 1 : count;
 }
 
-std::vector<int32_t> cell_edges(int pixels, double cell, int first, int last) {
+std::vector<int32_t> cell_edges(int pixels, double cell, int first, int last, double shift) {
   std::vector<int32_t> edges(size_t(last - first) + 1);
-  for (int edge = first; edge <= last; ++edge) edges[edge - first] = std::min(int(edge * cell + 0.5), pixels);
+  for (int edge = first; edge <= last; ++edge) edges[edge - first] = std::min(int((edge + shift) * cell + 0.5), pixels);
   return edges;
 }
 

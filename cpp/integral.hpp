@@ -23,8 +23,10 @@ struct CellGrid {
 
 // Cells across an axis of `pixels`. A last cell counts when half of it is there.
 int cell_count(int pixels, double cell);
-// The rounded edges of cells `first` to `last` (exclusive). A cell is a pixel or more.
-std::vector<int32_t> cell_edges(int pixels, double cell, int first, int last);
+// The same without a last cell that is cut short.
+inline int whole_cells(int pixels, double cell) { return int((pixels + 0.49) / cell); }
+// The rounded edges of cells `first` to `last` (exclusive), moved on by `shift` cells. A cell is a pixel or more.
+std::vector<int32_t> cell_edges(int pixels, double cell, int first, int last, double shift = 0);
 
 // What is summed: `channels` values for each pixel, none beyond ±`largest`.
 struct Integrand {

@@ -1,6 +1,8 @@
 #include "model.hpp"
 
+#include "stages/mct_scan.hpp"
 #include "stages/merge.hpp"
+#include "stages/sgi_scan.hpp"
 #include "stages/trees.hpp"
 
 namespace facescan {
@@ -11,6 +13,8 @@ constexpr float kSizeGive = 0.85f, kRoughSizeGive = 0.72f;
 
 std::unique_ptr<const Stage> make_stage(const StageSpec& spec) {
   if (spec.kind == "trees") return std::make_unique<TreeScan>(spec);
+  if (spec.kind == "sgi") return std::make_unique<SgiScan>(spec);
+  if (spec.kind == "mct") return std::make_unique<MctScan>(spec);
   if (spec.kind == "network") return std::make_unique<Verifier>(spec);
   if (spec.kind == "merge") return std::make_unique<Merge>(spec);
   spec.fail("its kind, '" + spec.kind + "', is unknown to this version of pyfacescan");

@@ -22,6 +22,10 @@ struct Settings {
 struct Region {
   float left = -kUnbounded, top = -kUnbounded, right = kUnbounded, bottom = kUnbounded;
   float smallest = 0, largest = kUnbounded;
+
+  bool holds(const Candidate& face) const {
+    return face.x >= left && face.x < right && face.y >= top && face.y < bottom;
+  }
 };
 
 struct Search {

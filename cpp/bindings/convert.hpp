@@ -22,6 +22,17 @@ StageSpec to_spec(const py::handle& stage);
 // Boxes clipped to the image, scores from 0 to 1, and landmarks or None.
 py::tuple to_arrays(const Candidates& faces, const Image& image, bool landmarks);
 
+// Holds the luma for as long as the image is in use.
+struct Luma {
+  explicit Luma(const py::tuple& pixels) : image(luma_image(to_pixels(pixels), storage)) {}
+  Buffer<uint8_t> storage;
+  Image image;
+};
+
+inline void require_cell(double cell) {
+  if (!(cell >= 1 && cell <= 1e6)) throw py::value_error("a cell is 1 to a million pixels wide");
+}
+
 // Lets go of the GIL. A daemon thread that wants it back after the interpreter has ended is stopped by unwinding,
 // which must not pass through a destructor, as it would with py::gil_scoped_release.
 template <class Work>
@@ -39,6 +50,7 @@ void without_gil(Work work) {
 
 void bind_detection(py::module_& module);
 void bind_features(py::module_& module);
+void bind_papers(py::module_& module);
 void bind_training(py::module_& module);
 
 }  // namespace facescan

@@ -8,17 +8,6 @@
 namespace facescan {
 namespace {
 
-// Holds the luma for as long as the image is in use.
-struct Luma {
-  explicit Luma(const py::tuple& pixels) : image(luma_image(to_pixels(pixels), storage)) {}
-  Buffer<uint8_t> storage;
-  Image image;
-};
-
-void require_cell(double cell) {
-  if (!(cell >= 1 && cell <= 1e6)) throw py::value_error("a cell is 1 to a million pixels wide");
-}
-
 py::array_t<int64_t> integral(const py::tuple& pixels) {
   const Luma luma(pixels);
   py::array_t<int64_t> sums({luma.image.luma.height + 1, luma.image.luma.width + 1});

@@ -12,5 +12,6 @@ PYBIND11_MODULE(_core, module) {
   module.def("use_simd_target", use_simd_target);
   bind_detection(module);
   bind_features(module);
+  bind_papers(module);
   bind_training(module);
 }

@@ -20,6 +20,7 @@ constexpr int kPlaneReach = 2;  // cells that a derived plane reads to each side
 constexpr int kMaxPatchSize = 64;
 constexpr int kChannelBlock = 16;
 constexpr int kMaxTilePixels = 8;
+constexpr int kSgiFeatures = 5;  // mean and deviation of Ix, the same of Iy, and their correlation
 
 struct GreyView {
   const uint8_t* data;
@@ -54,6 +55,35 @@ struct Convolution {
   const float* scales;
 };
 
+// One row of cells: the sums of Ix, Ix², Iy, Iy² and IxIy, and each cell's size in pixels.
+struct SgiSums {
+  const float* sums;
+  int floats_per_channel, cells;
+  const float* widths;
+  float height;
+};
+
+struct SgiGains {
+  float mean_x, deviation_x, mean_y, deviation_y;
+  float contrast_floor;  // unless it is about zero, those four are divided by their length as a vector plus this
+};
+
+// Linear classifiers `first` to `count` (exclusive). A window needs a margin of zero from each, and `cutoff` from the
+// last.
+struct SvmTables {
+  int first, count;
+  const int32_t* ends;   // [svm]: where its terms end and the next one's begin
+  const uint8_t* cells;  // [term]
+  const float* weights;  // [term][feature]
+  const float* biases;   // [svm]
+  float cutoff;
+};
+
+struct WindowMargin {
+  int32_t window;
+  float margin;
+};
+
 struct Kernels {
   // `channels` is 3 for BGR and 4 for BGRA.
   void (*colour_to_luma)(const uint8_t* pixels, int channels, bool red_first, int width, uint8_t* luma);
@@ -76,6 +106,15 @@ struct Kernels {
                             uint8_t* output);
   void (*convolve_to_floats)(const Convolution& layer, const uint8_t* input, const int32_t* origins, int pixels,
                              float* output);
+  // As advance_integral, for the five sums of SgiSums over columns `left` to `right` of rows `top` to `bottom`.
+  void (*advance_gradient_integrals)(GreyView image, int left, int right, int top, int bottom, uint32_t* integrals,
+                                     int ints_per_channel);
+  void (*sgi_features)(const SgiSums& row, SgiGains gains, float* features, int floats_per_feature);
+  // Scores a row of windows, and returns how many passed, in order. `cells` points at the first one's features.
+  int (*run_svms)(const SvmTables& svms, const float* const* cells, int floats_per_feature, int windows,
+                  WindowMargin* survivors);
+  // Which of the 3 by 3 cells from each cell on exceed their mean, the first being the highest of nine bits.
+  void (*mct_codes)(const int8_t* plane, int cells_per_row, int cells, uint16_t* codes);
 };
 
 extern const Kernels baseline_kernels, avx2_kernels, avx512_kernels, neon_kernels;

@@ -2,8 +2,10 @@
 #include "simd/convolution.hpp"
 #include "simd/integral.hpp"
 #include "simd/luma.hpp"
+#include "simd/mct.hpp"
 #include "simd/patch.hpp"
 #include "simd/planes.hpp"
+#include "simd/sgi.hpp"
 #include "simd/trees.hpp"
 
 namespace facescan {
@@ -20,6 +22,10 @@ const Kernels PYFACESCAN_KERNELS = {
     .sample_patch = sample_patch,
     .convolve_to_bytes = convolve<uint8_t>,
     .convolve_to_floats = convolve<float>,
+    .advance_gradient_integrals = advance_gradient_integrals,
+    .sgi_features = sgi_features,
+    .run_svms = run_svms,
+    .mct_codes = mct_codes,
 };
 
 }  // namespace facescan

@@ -1,6 +1,7 @@
 // A stage as the model file describes it. Nothing in it is trusted: every way to read a value checks it.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <span>
@@ -55,6 +56,19 @@ class StageSpec {
     if (found.shape != shape) fail("'" + key + "' has the wrong shape");
     for (const T value : *values) require_within(key, value, low, high);
     return *values;
+  }
+
+  template <class T>
+  std::vector<T> copy(const std::string& key, const std::vector<int64_t>& shape, double low, double high) const {
+    const auto values = array<T>(key, shape, low, high);
+    return {values.begin(), values.end()};
+  }
+
+  // Where each of 1 to `parts` parts of a list ends. None is empty.
+  std::vector<int32_t> rising(const std::string& key, int parts, int high) const {
+    const auto ends = copy<int32_t>(key, {extent(key, 0, 1, parts)}, 1, high);
+    if (std::ranges::adjacent_find(ends, std::greater_equal{}) != ends.end()) fail("'" + key + "' does not rise");
+    return ends;
   }
 
  private:

@@ -134,10 +134,7 @@ void TreeScan::run(const Search& search, Candidates& candidates) const {
   const auto windows = survivors(scales, threads);
   for (size_t scale = 0; scale < scales.size(); ++scale)
     add_maxima(search.image, scales[scale].area, windows[scale], candidates);
-  const Region& region = search.region;
-  std::erase_if(candidates, [&](const Candidate& face) {
-    return face.x < region.left || face.x >= region.right || face.y < region.top || face.y >= region.bottom;
-  });
+  std::erase_if(candidates, [&](const Candidate& face) { return !search.region.holds(face); });
 }
 
 }  // namespace facescan

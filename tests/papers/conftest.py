@@ -1,0 +1,1 @@
+from engine.conftest import target  # noqa: F401
