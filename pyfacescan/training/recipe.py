@@ -79,6 +79,6 @@ DEFAULT = Recipe(
         Mine(2, 90_000),
         Fit(2, range(1, 3), Round(5_000)),
         Mine(3, 50_000, scene_share=1),
-        Fit(2, range(2, 4), Round(20_000)),
+        Fit(2, range(2, 4), Round(18_000)),
     ),
 )
