@@ -18,7 +18,7 @@ MctCascade::MctCascade(const StageSpec& spec)
       places_(spec.copy<uint8_t>("places", {ends_.back(), 2}, 0, kMctSide - 3)),
       votes_(spec.copy<int8_t>("votes", {ends_.back(), kCodes}, -128, 127)) {
   if (std::ranges::any_of(ends_, [](int end) { return end % kLookupsAtOnce; }))
-    spec.fail("a step's lookups are not a multiple of 4");
+    spec.fail("'ends' are not multiples of 4");
 }
 
 std::span<WindowScore> MctCascade::survivors(const uint16_t* codes, int codes_per_row,

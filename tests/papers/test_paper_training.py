@@ -1,0 +1,74 @@
+"""Both papers' training, on drawn faces."""
+
+import json
+from functools import partial
+
+import numpy as np
+import pytest
+from PIL import Image, ImageDraw
+
+pytest.importorskip("sklearn", reason="training needs the `train` extra")
+
+from pyfacescan import _core
+from pyfacescan.training.assembly import evaluate
+from pyfacescan.training.corpus import Corpus
+from pyfacescan.training.papers import train_mct_bbx, train_sgi_svm
+from pyfacescan.training.papers.mct_bbx import scan_stage
+from pyfacescan.training.papers.mct_cascade import open_cascade
+from pyfacescan.training.papers.offset_tree import TreeDesign, grow_tree, patches_of
+
+LANDMARKS = np.array([[-0.2, -0.135], [0.2, -0.135], [0, 0.1], [-0.15, 0.285], [0.15, 0.285]])
+
+
+@pytest.fixture(scope="module")
+def corpus(tmp_path_factory):
+    folder, rng, lines = tmp_path_factory.mktemp("corpus"), np.random.default_rng(0), []
+    for number in range(120):
+        scene = Image.fromarray(rng.integers(0, 256, (9, 12), np.uint8)).resize((120, 90))
+        size, centre = rng.uniform(26, 56), rng.uniform([35, 35], [85, 55])
+        box, points = np.concatenate([centre - size / 2, centre + size / 2]), centre + size * LANDMARKS
+        draw = ImageDraw.Draw(scene)
+        draw.ellipse(box.tolist(), fill=int(rng.integers(150, 220)))
+        for point in points:
+            draw.circle(point.tolist(), size / 14, fill=40)
+        scene.save(folder / f"{number}.png")
+        lines.append({"image": f"{number}.png", "faces": [box.tolist()], "landmarks": [points.ravel().tolist()]})
+    (folder / "drawn.jsonl").write_text("\n".join(map(json.dumps, lines)))
+    return Corpus.read(folder)
+
+
+@pytest.mark.parametrize("train", [train_sgi_svm, train_mct_bbx])
+def test_a_small_run_learns_and_an_interrupted_one_ends_the_same(train, corpus, tmp_path):
+    def begin_step(progress, name, stop_after=None):
+        if len(progress) == stop_after:
+            raise KeyboardInterrupt
+        return progress.setdefault(name, []).append
+
+    whole, resumed = {}, {}
+    model = train(corpus, tmp_path / "whole", partial(begin_step, whole), seed=1, effort=0.005)
+    assert evaluate(model, corpus.validation["drawn"]).recall_at(1) > 0.8
+    assert [sum(shares) for shares in whole.values()] == pytest.approx([1] * len(whole))
+
+    with pytest.raises(KeyboardInterrupt):
+        train(corpus, tmp_path / "pieces", partial(begin_step, {}, stop_after=4), seed=1, effort=0.005)
+    again = train(corpus, tmp_path / "pieces", partial(begin_step, resumed), seed=1, effort=0.005)
+    assert list(resumed) == list(whole)[4:]
+    model.save(tmp_path / "whole.npz")
+    again.save(tmp_path / "pieces.npz")
+    assert (tmp_path / "whole.npz").read_bytes() == (tmp_path / "pieces.npz").read_bytes()
+
+
+@pytest.mark.parametrize("train", [train_sgi_svm, train_mct_bbx])
+def test_a_corpus_without_faces_is_refused(train, tmp_path):
+    with pytest.raises(ValueError, match="frontal face"):
+        train(Corpus({"empty": []}, {"empty": []}), tmp_path, lambda name: lambda share: None)
+
+
+@pytest.mark.parametrize("design", [TreeDesign(14, False), TreeDesign(17, True)])
+def test_the_engine_finds_the_offsets_that_a_tree_was_taught(design):
+    rng = np.random.default_rng(0)
+    faces = (rng.integers(-100, 100, (19, 19)) + rng.integers(-3, 4, (40, 19, 19))).astype(np.int8)
+    stage = scan_stage(open_cascade(), grow_tree(faces[:30], design, rng, lambda share: None), design)
+    patches, offsets = patches_of(faces[30:], design.patch)
+    assert np.array_equal(patches[:, :, -1], faces[-1, -design.patch :, -design.patch :])
+    assert (_core.patch_offsets(stage, patches.transpose(0, 2, 1)) == offsets).all(axis=1).mean() > 0.9
