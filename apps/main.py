@@ -20,6 +20,7 @@ COMMANDS = {
     "demo": "watch a small bundled clip, if you have no camera",
     "cameras": "list the webcams and their modes",
     "profile": "measure the frame rate, and find what holds it back",
+    "evaluate": "measure recall and false alarms on your own labelled images",
 }
 
 

@@ -5,6 +5,7 @@ Detectors draw boxes differently, so boxes are compared as squares of the same c
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -49,6 +50,13 @@ class Matches:
     ious: Floats
     counted: NDArray[np.bool_]
     """For each labelled face, whether it is large enough to count."""
+
+    @property
+    def face_scores(self) -> Floats:
+        """For each labelled face, the score with which it was found, or minus infinity."""
+        scores = np.full(len(self.counted), -np.inf)
+        scores[self.faces[self.faces >= 0]] = self.scores[self.faces >= 0]
+        return scores
 
 
 def match(label: Label, boxes: NDArray[Any], scores: NDArray[Any], min_face: float) -> Matches:
@@ -106,3 +114,23 @@ class Evaluation:
 
     def recall_at(self, alarms_per_image: float) -> float:
         return self.recall_above(self.cutoff(alarms_per_image))
+
+    @property
+    def recall(self) -> float:
+        """Of all the detections, whatever their scores."""
+        return self.recall_above(-np.inf)
+
+    def alarms_above(self, score: float = -np.inf) -> float:
+        """False alarms per image."""
+        return int((self.alarm_scores > score).sum()) / max(len(self.images), 1)
+
+    def threshold_for(self, alarms_per_image: float) -> float:
+        """A short number to give a detector, so that it returns the detections that `recall_at` counts."""
+        cutoff = self.cutoff(alarms_per_image)
+        if cutoff == -np.inf:
+            return 0.0
+        scores = np.concatenate([self.hit_scores, self.alarm_scores])
+        lowest_kept = scores[scores > cutoff].min(initial=1)
+        above = cutoff * (1 + float(np.finfo(np.float32).epsneg))  # the engine rounded the score
+        rounded_up = (math.ceil(above * 10**digits) / 10**digits for digits in range(3, 9))
+        return next((threshold for threshold in rounded_up if threshold < lowest_kept), min(above, 1.0))

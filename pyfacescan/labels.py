@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.float64]
 
@@ -24,6 +24,14 @@ class Label:
     """(N, 5, 2), NaN for a face that has none."""
     fields: dict[str, Any]
     """The whole line, with whatever else it holds."""
+    line: int = 0
+    """Its number in the label file, from 1."""
+
+    @classmethod
+    def of_boxes(cls, faces: ArrayLike, ignore: ArrayLike = ()) -> Label:
+        """The truth about a picture that is no file."""
+        boxes, regions = (np.array(each, np.float64).reshape(-1, 4) for each in (faces, ignore))
+        return cls(Path(), boxes, regions, np.full((len(boxes), 5, 2), np.nan), {})
 
 
 def read_labels(path: Path) -> list[Label]:
@@ -32,7 +40,7 @@ def read_labels(path: Path) -> list[Label]:
     for number, line in enumerate(path.read_bytes().splitlines(), 1):
         try:
             if text := line.decode("utf-8-sig").strip():
-                labels.append(_parse(json.loads(text), path.parent))
+                labels.append(_parse(json.loads(text), path.parent, number))
         except UnicodeDecodeError:
             raise ValueError(f"{path}, line {number}: this is not UTF-8 text; save the file as UTF-8") from None
         except json.JSONDecodeError as error:
@@ -42,7 +50,7 @@ def read_labels(path: Path) -> list[Label]:
     return labels
 
 
-def _parse(fields: object, folder: Path) -> Label:
+def _parse(fields: object, folder: Path, number: int) -> Label:
     if not isinstance(fields, dict) or not isinstance(fields.get("image"), str) or "faces" not in fields:
         raise ValueError('a line is an object with an "image" path and a list of "faces"')
     faces = _boxes(fields["faces"], "faces")
@@ -55,7 +63,7 @@ def _parse(fields: object, folder: Path) -> Label:
         [entry for entry in points if entry is not None], 10, '"landmarks" holds null or ten numbers'
     )
     ignore = _boxes(fields.get("ignore") or [], "ignore")
-    return Label(folder / fields["image"], faces, ignore, landmarks.reshape(-1, 5, 2), fields)
+    return Label(folder / fields["image"], faces, ignore, landmarks.reshape(-1, 5, 2), fields, number)
 
 
 def _boxes(value: object, key: str) -> Floats:
