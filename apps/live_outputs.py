@@ -75,6 +75,7 @@ def _recording(
         sound_from=file,
         segment_seconds=segment,
         open_files=in_use,
+        name=stem,
     )
 
 

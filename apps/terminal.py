@@ -3,8 +3,12 @@
 from __future__ import annotations
 
 import logging
+import re
 import sys
 import warnings
+
+# C0 and C1, line separators, overrides of the writing direction, and bytes that were not text.
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def is_interactive() -> bool:
@@ -13,7 +17,7 @@ def is_interactive() -> bool:
 
 def printable(text: str) -> str:
     """`text` with control characters spelled out, so that a name cannot steer the terminal or forge a log line."""
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+    return _CONTROLS.sub(lambda control: control[0].encode("unicode_escape").decode(), text)
 
 
 def say(message: str) -> None:

@@ -79,9 +79,10 @@ def measure(feed: Feed, detector: Detector, track: bool, seconds: float, draw: b
                 (fetching, result.decoded.decode_seconds, result.detect_seconds, ends[-1] - arrived, profile.stages)
             )
             boxes.append(result.faces.xyxy)
-            cpu_seconds, asked = process_time() - cpu_began, perf_counter()
+            asked = perf_counter()
             if asked - began >= seconds:
                 break
+        cpu_seconds = process_time() - cpu_began
     if not (first and rows):
         raise SourceError(f"{feed.name}: too few frames arrived to measure")
 

@@ -84,7 +84,8 @@ class Guard:
             path.parent.mkdir(parents=True, exist_ok=True)
             for number in count(1):
                 candidate = path if number == 1 else path.with_stem(f"{path.stem}-{number}")
-                if not (candidate.absolute() in self._ours or (numbered and os.path.lexists(candidate))):
+                may_replace = not numbered and (number == 1 or self._overwrite)
+                if candidate.absolute() not in self._ours and (may_replace or not os.path.lexists(candidate)):
                     break
             self.check(candidate)
             candidate.open("wb" if candidate.exists() and not numbered else "xb").close()

@@ -83,4 +83,4 @@ class Snapshots:
             margin = (face.xyxy[2:] - face.xyxy[:2]) * _SNAPSHOT_MARGIN + 1
             left, top, right, bottom = np.r_[face.xyxy[:2] - margin, face.xyxy[2:] + margin].clip(0).astype(int)
             path = self._guard.create(moment.with_stem(f"{moment.stem}-id{face.id}"), numbered=True)
-            write_whole(path, encode(image[top:bottom, left:right], comment=mark_of(path)))
+            write_whole(path, encode(image[top:bottom, left:right], comment=mark_of(path, self._name)))

@@ -20,6 +20,8 @@ from .soundtrack import Soundtrack
 from .worker import LIVE_PATIENCE_SECONDS, Worker
 
 _TICKS_PER_SECOND = 90_000
+# After a longer outage a new file begins, since an MP4 cannot show one frame for more than a few hours.
+_LONGEST_GAP_SECONDS = 3600
 # Written a second at a time, so that the file plays whatever stops us. A finished MP4 gets an ordinary index.
 _FRAGMENTS = {"movflags": "hybrid_fragmented+delay_moov+default_base_moof", "frag_duration": "1000000"}
 _FORMATS = {
@@ -48,8 +50,10 @@ class Recording:
         sound_from: Path | None = None,
         segment_seconds: float | None = None,
         open_files: set[Path] | None = None,
+        name: str = "",
     ) -> None:
-        """`open_files` is kept up to date with the file being written."""
+        """For `Retention`, `open_files` is kept up to date with the file being written, and `name` is the camera's."""
+        self._name = name
         self._create_file, self._live, self._segment_seconds = create_file, live, segment_seconds or math.inf
         # A pipe cannot be read twice.
         self._sound_from = sound_from if sound_from and sound_from.is_file() else None
@@ -72,14 +76,17 @@ class Recording:
         self._worker.close(LIVE_PATIENCE_SECONDS if self._live else math.inf)
 
     def _encode(self, result: Result) -> None:
-        if self._file and result.time - self._file.origin >= self._segment_seconds - 0.001:
+        if self._file and (
+            result.time - self._file.origin >= self._segment_seconds - 0.001
+            or result.time - self._file.end > _LONGEST_GAP_SECONDS
+        ):
             self._close_file(result.time)
         if not self._file:
             if self._sound_from and not self._sound:
                 self._sound = Soundtrack(self._sound_from)
             path = self._create_file(result)
             self._open_files.add(path.resolve())
-            self._file = _File(path, result, self._live, self._sound)
+            self._file = _File(path, mark_of(path, self._name), result, self._live, self._sound)
         with writing(self._file.path):
             self._file.add(result)
 
@@ -99,13 +106,13 @@ class Recording:
 
 
 class _File:
-    def __init__(self, path: Path, first: Result, live: bool, sound: Soundtrack | None) -> None:
+    def __init__(self, path: Path, mark: str, first: Result, live: bool, sound: Soundtrack | None) -> None:
         self.path, self._sound = path, sound
         self.origin = self.end = first.time
         self._size, self._last_tick = even((first.width, first.height)), -1
         muxer, options = _FORMATS[path.suffix.lower()]
         self._output = av.open(f"file:{path}", "w", muxer, container_options={"flush_packets": "1", **options})
-        self._output.metadata["service_name" if muxer == "mpegts" else "comment"] = mark_of(path)
+        self._output.metadata["service_name" if muxer == "mpegts" else "comment"] = mark
         fps = first.decoded.fps
         # Without lookahead a live file is up to date when we are killed, and closes at once when we are asked to.
         encoder = _ENCODER | ({"tune": "zerolatency"} if live else {})

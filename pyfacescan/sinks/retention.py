@@ -1,6 +1,7 @@
 """Deleting old segments and snapshots, and nothing else.
 
-Each carries a mark made from its own name. A stranger's file has none, and a copy under another name has the wrong one.
+Each carries a mark made from its own name and its camera's. A stranger's file has none, and a renamed copy or another
+camera's file has the wrong one.
 """
 
 from __future__ import annotations
@@ -22,8 +23,8 @@ _DAY_SECONDS = 86_400
 _log = logging.getLogger(__name__)
 
 
-def mark_of(path: Path) -> str:
-    return "pyfacescan-" + hashlib.sha256(os.fsencode(path.name)).hexdigest()[:16]
+def mark_of(path: Path, name: str) -> str:
+    return "pyfacescan-" + hashlib.sha256(os.fsencode(f"{name}/{path.name}")).hexdigest()[:16]
 
 
 class Retention:
@@ -43,16 +44,16 @@ class Retention:
         while True:
             for pattern, name in self._places:
                 for path in pattern.existing(name):
-                    self._delete_if_expired(path)
+                    self._delete_if_expired(path, name)
             if self._closing.wait(min(_SWEEP_SECONDS, max(1.0, self._seconds / 10))):
                 return
 
-    def _delete_if_expired(self, path: Path) -> None:
+    def _delete_if_expired(self, path: Path, name: str) -> None:
         try:
             if path.is_symlink() or not path.is_file() or time.time() - path.stat().st_mtime < self._seconds:
                 return
             with path.open("rb") as file:
-                ours = mark_of(path).encode() in file.read(_HEAD_BYTES)
+                ours = mark_of(path, name).encode() in file.read(_HEAD_BYTES)
             if ours and path.resolve() not in self._in_use:
                 path.unlink()
         except OSError as error:

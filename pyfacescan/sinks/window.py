@@ -38,6 +38,8 @@ class Window:
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,  # Qt talks of fonts and plugins
+            # With OpenBLAS's idle threads about, OpenCV's window at times stays black for good on a busy machine.
+            env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
             start_new_session=True,  # Ctrl-C is ours to handle
         )
         for job in (self._feed, self._await_exit):

@@ -50,7 +50,8 @@ class Camera(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     @property
     def label(self) -> str:
-        return redact(self.name or str(self.url))
+        """What messages call it."""
+        return self.name if self.name and "://" not in self.name else redact(self.name or str(self.url))
 
     def __repr__(self) -> str:
         return f"Camera({self.label!r})"

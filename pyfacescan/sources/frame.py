@@ -58,8 +58,13 @@ class Frame:
             array = array[:, ::-1]
         if is_new and array.flags.c_contiguous:
             return array
-        # Copied as three-byte pixels, which is several times faster than byte by byte.
-        return array.view("V3").copy().view(np.uint8)
+        if array.strides[1] == 3:
+            return array.copy()
+        # NumPy copies turned or mirrored pixels several times faster a channel at a time.
+        copy = np.empty(array.shape, np.uint8)
+        for channel in range(3):
+            copy[..., channel] = array[..., channel]
+        return copy
 
     def yuv(self, size: tuple[int, int], canvas: tuple[int, int]) -> av.VideoFrame:
         """A new 4:2:0 frame of size `canvas`, with the upright picture in its middle. Both sizes are even."""

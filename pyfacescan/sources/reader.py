@@ -93,7 +93,7 @@ class Reader(threading.Thread):
         quiet = perf_counter() - self._heard
         if not self._is_file and self.status.state is State.LIVE and quiet > STALL_SECONDS:
             self._report(State.STALLED, "the camera has stopped sending frames")
-        elif self.status.state is State.CONNECTING and quiet > 3 * STALL_SECONDS:
+        elif self.status.state is State.CONNECTING and quiet > 4 * STALL_SECONDS:
             self._report(State.STALLED, "the camera has sent no frame yet")
 
     def run(self) -> None:

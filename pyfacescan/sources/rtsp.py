@@ -22,6 +22,10 @@ from .timeline import LiveTimeline
 
 # FFmpeg gives up on a silent stream after twice this.
 TIMEOUT_SECONDS = 3.0
+# For the attempt after one that got nothing: some cameras delay a refusal, which must not pass for silence.
+_PATIENT_TIMEOUT_SECONDS = 4.5
+# Some cameras send nothing before their next keyframe.
+_FIRST_PACKET_SECONDS = 11.0
 
 
 class RtspSource:
@@ -45,21 +49,27 @@ class RtspSource:
 
     def frames(self) -> Generator[Frame | NoFrame]:
         """One connection's frames. It always ends in a `SourceError`."""
-        timeout, heard = self._timeout, perf_counter()
-        # A camera that was too slow to answer, or that sends nothing before a keyframe, gets longer next time.
+        timeout, began = self._timeout, perf_counter()
+        heard = began
         self._timeout = TIMEOUT_SECONDS
         problem: SourceError = Unreachable("the camera ended the stream")
         try:
             # FFmpeg's own timeout, since PyAV's takes the GIL on every read from the socket.
             with open_container(self._url, "rtsp", timeout=str(int(timeout * 1e6)), **self._options) as container:
-                for item in live_frames(container, self._timeline):
-                    heard = perf_counter()
-                    yield item
+                while True:
+                    try:
+                        for item in live_frames(container, self._timeline):
+                            heard = perf_counter()
+                            yield item
+                        break
+                    except TimeoutError:
+                        if heard > began or perf_counter() - began > _FIRST_PACKET_SECONDS:
+                            raise
         except av.FFmpegError as error:
             silent = isinstance(error, TimeoutError) or perf_counter() - heard >= timeout
             problem = self._explain(error, silent)
-            if silent:
-                self._timeout = 2 * TIMEOUT_SECONDS
+            if silent and heard == began:
+                self._timeout = _PATIENT_TIMEOUT_SECONDS
         except SourceError as error:
             problem = Unreachable(str(error))
         # Raised out here so that FFmpeg's error, which holds the password, is not chained to it.

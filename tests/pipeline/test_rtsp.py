@@ -181,11 +181,14 @@ def test_slow_cameras_are_not_taken_for_frozen(server, tmp_path, caplog):
     rare_keyframes = write_clip(tmp_path / "gop.mp4", frames=100, gop=100)
     server.publish(write_clip(tmp_path / "slow.mp4", fps=1, gop=1), "open-slow")
     server.publish(rare_keyframes, "open-gop")
+    server.publish(
+        rare_keyframes, "open-mute", alter=lambda packet: packet.is_keyframe or packet.pts * packet.time_base > 10
+    )
     time.sleep(0.5)  # to miss the first keyframe
-    with pyfacescan.watch(server.url("open-slow"), server.url("open-gop"), duration=40) as results:
-        until(results, lambda result: result.source.endswith("gop") and shows_the_face(record_of(result)))
+    with pyfacescan.watch(*(server.url(f"open-{name}") for name in ("slow", "gop", "mute")), duration=40) as results:
+        until(results, lambda _: all(status.faces for status in results.statuses))
     assert results.statuses[0].frames >= 4
-    assert [status.retries for status in results.statuses] == [0, 0]
+    assert [status.retries for status in results.statuses] == [0, 0, 0]
     assert not caplog.text
 
 

@@ -18,8 +18,11 @@ from rig.media import frames_of, portrait, shows_the_face, write_clip
 from rig.waiting import wait_until
 
 import pyfacescan
+from pyfacescan.batch import results_of
 from pyfacescan.sinks import recording
+from pyfacescan.sinks.paths import Guard
 from pyfacescan.sources import SourceError
+from pyfacescan.sources.files import FileSource
 
 
 def readers():
@@ -139,6 +142,27 @@ def test_a_slow_encoder_delays_nothing(tmp_path, long_clip, monkeypatch, caplog)
     sink.close()
     assert 1 <= len(frames_of(tmp_path / "a.mp4")) <= 8
     assert caplog.text.count("the encoder cannot keep up") == 1
+
+
+def test_a_long_outage_starts_a_new_recording(tmp_path, clip):
+    guard = Guard([], overwrite=False)
+    (tmp_path / "a-2.mp4").write_text("precious")
+    sink = recording.Recording(lambda _: guard.create(tmp_path / "a.mp4"), live=False)
+    for result in results_of(FileSource(clip), pyfacescan.Detector(), track=True):
+        result.time += 86_400 * (result.frame >= 4)
+        sink.write(result)
+    sink.close()
+    assert [len(frames_of(tmp_path / name)) for name in ("a.mp4", "a-3.mp4")] == [4, 6]
+    assert (tmp_path / "a-2.mp4").read_text() == "precious"
+
+
+def test_keep_leaves_another_cameras_files(run, tmp_path, clip):
+    shutil.copy(clip, tmp_path / "clip-back.mp4")
+    run("watch", clip, "clip-back.mp4", "--snapshots", "faces")
+    for path in tmp_path.glob("faces/*"):
+        os.utime(path, (0, 0))
+    run("watch", clip, "--snapshots", "faces", "--keep", 1)
+    assert [path.name[:9] for path in tmp_path.glob("faces/*") if not path.stat().st_mtime] == ["clip-back"]
 
 
 def test_segments_snapshots_and_keep(run, tmp_path):

@@ -22,9 +22,9 @@ def xdotool(display, *arguments):
 def test_the_window_shows_the_overlay_and_ends_the_run(start, display, long_clip, ending, mirror):
     command = start("watch", long_clip, "--jsonl", "-", *["--mirror"] * mirror, env={"DISPLAY": display})
     window = command.until(lambda: xdotool(display, "search", "--onlyvisible", "--name", "pyfacescan: ")).split()[0]
-    xdotool(display, "windowmove", window, "0", "0")
 
     def shows_the_overlay():
+        xdotool(display, "windowmove", window, "0", "0")
         shown = np.asarray(ImageGrab.grab((0, 0, 320, 240), xdisplay=display), float)[:, :: -1 if mirror else 1]
         change = np.abs(shown - np.asarray(portrait())).mean(axis=2)
         left, top, _, bottom = map(round, command.records[-1]["faces"][0]["box"])
