@@ -179,7 +179,7 @@ class Reader(threading.Thread):
         with self._lock:
             if self.status.state is State.ENDED:
                 return
-            self.status.state, self.status.reason = state, reason
+            self.status.state, self.status.reason, self.status.faces = state, reason, 0
         if state is State.LIVE and self._told:
             self._told.clear()
             _log.info("%s: frames are flowing", self.status.name)

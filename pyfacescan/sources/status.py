@@ -34,7 +34,7 @@ class Status:
     """Frames that were lost because we were too slow. Those that `max_fps` leaves out do not count."""
     retries: int = 0
     faces: int = 0
-    """In the latest frame."""
+    """In the latest frame, and 0 in an outage."""
     _recent: deque[tuple[float, float]] = field(default_factory=lambda: deque(maxlen=_RECENT_RESULTS), repr=False)
 
     def count(self, faces: int, finished_at: float, detect_seconds: float) -> None:
