@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <cstdint>
 #include <vector>
 
 namespace facescan {
@@ -14,6 +15,9 @@ struct Candidate {
   float x = 0, y = 0, width = 0, height = 0;  // x and y are the centre
   float score = 0;                            // log-odds
   std::array<float, 2 * kLandmarks> landmarks{};
+  // Straight after the trees: the cell of the mean plane that lies right of and below the centre.
+  const int8_t* cell = nullptr;
+  int cells_per_row = 0;
 
   float size() const { return std::sqrt(width * height); }
 };

@@ -15,7 +15,8 @@ std::unique_ptr<const Stage> make_stage(const StageSpec& spec) {
   if (spec.kind == "trees") return std::make_unique<TreeScan>(spec);
   if (spec.kind == "sgi") return std::make_unique<SgiScan>(spec);
   if (spec.kind == "mct") return std::make_unique<MctScan>(spec);
-  if (spec.kind == "network") return std::make_unique<Verifier>(spec);
+  if (spec.kind == "network") return std::make_unique<Verifier>(spec, Verifier::Input::kPixels);
+  if (spec.kind == "cell-network") return std::make_unique<Verifier>(spec, Verifier::Input::kCells);
   if (spec.kind == "merge") return std::make_unique<Merge>(spec);
   spec.fail("its kind, '" + spec.kind + "', is unknown to this version of pyfacescan");
 }
@@ -35,6 +36,11 @@ Model::Model(std::span<const StageSpec> specs) {
   for (const StageSpec& spec : specs) {
     const Stage& stage = *stages_.emplace_back(make_stage(spec));
     if ((stage.role == Stage::Role::kScan) != (stages_.size() == 1)) spec.fail("the first stage, and no other, scans");
+    if (stage.role == Stage::Role::kSift) {
+      const auto* trees = dynamic_cast<const TreeScan*>(stages_.front().get());
+      if (stages_.size() != 2 || !trees || trees->window_cells() + 2 * kPlaneReach < kCellPatchSize)
+        spec.fail("a network on cells comes straight after trees with a window of 12 cells or more");
+    }
     if (stage.role == Stage::Role::kVerify) last_verifier_ = static_cast<const Verifier*>(&stage);
   }
 }

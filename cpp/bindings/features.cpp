@@ -4,6 +4,7 @@
 #include "bindings/convert.hpp"
 #include "cell_planes.hpp"
 #include "patch.hpp"
+#include "simd/dispatch.hpp"
 
 namespace facescan {
 namespace {
@@ -59,6 +60,19 @@ py::array_t<uint8_t> patches(const py::tuple& pixels, const Dense<float>& square
   return result;
 }
 
+// `corners` has, for each patch, the column and row of the cell right of and below its centre.
+py::array_t<uint8_t> cell_patches(const Dense<int8_t>& means, const Dense<int32_t>& corners) {
+  constexpr int kHalf = kCellPatchSize / 2;
+  py::array_t<uint8_t> result({corners.shape(0), py::ssize_t(kCellPatchSize), py::ssize_t(kCellPatchSize)});
+  for (py::ssize_t index = 0; index < corners.shape(0); ++index) {
+    const py::ssize_t column = corners.at(index, 0), row = corners.at(index, 1);
+    if (std::min(column, row) < kHalf || row + kHalf > means.shape(0) || column + kHalf > means.shape(1))
+      throw py::value_error("a patch lies outside the plane");
+    kernels().cell_patch(means.data(row - kHalf, column - kHalf), int(means.shape(1)), result.mutable_data(index));
+  }
+  return result;
+}
+
 }  // namespace
 
 void bind_features(py::module_& module) {
@@ -66,6 +80,7 @@ void bind_features(py::module_& module) {
   module.def("cell_sums", cell_sums);
   module.def("cell_planes", cell_planes);
   module.def("patches", patches);
+  module.def("cell_patches", cell_patches);
 }
 
 }  // namespace facescan

@@ -5,6 +5,7 @@
 #include "network.hpp"
 #include "stages/trees.hpp"
 #include "training/splits.hpp"
+#include "training/warp.hpp"
 
 namespace facescan {
 namespace {
@@ -58,6 +59,22 @@ py::tuple best_margins(const Dense<int8_t>& features, const Dense<uint8_t>& grou
   return py::make_tuple(costs, margins);
 }
 
+py::array_t<float> warped(const std::vector<Dense<uint8_t>>& crops, const Dense<float>& matrices, int side) {
+  const auto count = py::ssize_t(crops.size());
+  const auto is_square = [](const py::array& crop) {
+    return crop.ndim() == 2 && crop.shape(0) == crop.shape(1) && crop.shape(0) > 1;
+  };
+  if (matrices.size() != 6 * count || !std::ranges::all_of(crops, is_square))
+    throw py::value_error("each square crop needs one matrix of 2 by 3");
+  py::array_t<float> canvases({count, py::ssize_t(side), py::ssize_t(side)});
+  without_gil([&, out = canvases.mutable_data()] {
+    for (py::ssize_t index = 0; index < count; ++index)
+      warp(crops[index].data(), int(crops[index].shape(0)), matrices.data() + 6 * index, side,
+           out + index * side * side);
+  });
+  return canvases;
+}
+
 }  // namespace
 
 void bind_training(py::module_& module) {
@@ -65,6 +82,7 @@ void bind_training(py::module_& module) {
       .def(py::init([](const py::handle& stage) { return std::make_unique<TreeScan>(to_spec(stage)); }))
       .def("surviving_windows", surviving_windows);
   module.def("network_outputs", network_outputs);
+  module.def("warped", warped);
   module.def("best_margins", best_margins);
 }
 

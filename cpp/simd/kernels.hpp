@@ -18,6 +18,7 @@ constexpr int kTreeLeaves = 1 << kTreeDepth;
 constexpr int kTreesPerCheck = 4;
 constexpr int kPlaneReach = 2;  // cells that a derived plane reads to each side
 constexpr int kMaxPatchSize = 64;
+constexpr int kCellPatchSize = 16;
 constexpr int kChannelBlock = 16;
 constexpr int kMaxTilePixels = 8;
 constexpr int kSgiFeatures = 5;  // mean and deviation of Ix, the same of Iy, and their correlation
@@ -101,6 +102,8 @@ struct Kernels {
   // Area means, normalised by the mean and contrast of the patch's middle. The image's edge repeats outwards.
   // The image is at least 32 pixels wide, and `scratch` holds kMaxPatchSize * (width + kSlackBytes) bytes.
   void (*sample_patch)(GreyView image, const PatchArea& area, uint8_t* scratch, uint8_t* patch);
+  // The same from kCellPatchSize rows and columns of the mean plane, which need no sampling.
+  void (*cell_patch)(const int8_t* means, int cells_per_row, uint8_t* patch);
   // `origins` and `output` have room for kMaxTilePixels more pixels.
   void (*convolve_to_bytes)(const Convolution& layer, const uint8_t* input, const int32_t* origins, int pixels,
                             uint8_t* output);

@@ -152,5 +152,14 @@ void sample_patch(GreyView image, const PatchArea& area, uint8_t* scratch, uint8
   normalise(cells, area.size, patch);
 }
 
+void cell_patch(const int8_t* means, int cells_per_row, uint8_t* patch) {
+  alignas(64) int32_t cells[kCellPatchSize][kMaxPatchSize];
+  const auto* bytes = reinterpret_cast<const uint8_t*>(means);
+  for (int row = 0; row < kCellPatchSize; ++row, bytes += cells_per_row)
+    for (int column = 0; column < kCellPatchSize; column += kInts)
+      ((load_ints(bytes + column) ^ 128) * kFullWeight).store_aligned(cells[row] + column);
+  normalise(cells, kCellPatchSize, patch);
+}
+
 }  // namespace
 }  // namespace facescan

@@ -20,6 +20,7 @@ const Kernels PYFACESCAN_KERNELS = {
     .gradient_plane = gradient_plane,
     .run_trees = run_trees,
     .sample_patch = sample_patch,
+    .cell_patch = cell_patch,
     .convolve_to_bytes = convolve<uint8_t>,
     .convolve_to_floats = convolve<float>,
     .advance_gradient_integrals = advance_gradient_integrals,

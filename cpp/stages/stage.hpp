@@ -10,7 +10,7 @@ namespace facescan {
 
 class Stage {
  public:
-  enum class Role { kScan, kVerify, kMerge };
+  enum class Role { kScan, kSift, kVerify, kMerge };
 
   Stage(const StageSpec& spec, Role stage_role) : name(spec.name), role(stage_role) {}
   virtual ~Stage() = default;

@@ -104,24 +104,27 @@ std::vector<std::vector<WindowScore>> TreeScan::survivors(std::span<const CellPl
   return by_scale;
 }
 
-void TreeScan::add_maxima(const Image& image, const PlaneArea& area, std::span<const WindowScore> windows,
+void TreeScan::add_maxima(const Image& image, const CellPlanes& planes, std::span<const WindowScore> windows,
                           Candidates& candidates) const {
   thread_local Buffer<uint16_t> spare;  // all zeros, and only handed back once it is so again
   Buffer<uint16_t> zeros = std::move(spare);
+  const PlaneArea& area = planes.area;
   const int columns = area.columns;
   uint16_t* map = zeros.room_for(size_t(columns) * area.rows);
   const auto across = float(area.cell_width * image.scale_x), down = float(area.cell_height * image.scale_y);
   for (const auto [window, score] : windows) map[window] = uint16_t(score + 1);
   for (const auto [window, score] : windows) {
     const uint16_t *own = map + window, *above = own - columns, *below = own + columns;
-    const int earlier = std::max({above[-1], above[0], above[1], own[-1]});
-    const int later = std::max({own[1], below[-1], below[0], below[1]});
-    if (*own <= earlier || *own < later) continue;
+    const int earlier = std::max(std::max<int>(above[-1], above[0]), std::max<int>(above[1], own[-1]));
+    const int later = std::max(std::max<int>(below[-1], below[0]), std::max<int>(below[1], own[1]));
+    if (*own < std::max(earlier + 1, later)) continue;
     candidates.push_back({.x = float(area.first_column + window % columns + window_cells_ / 2) * across,
                           .y = float(area.first_row + window / columns + window_cells_ / 2) * down,
                           .width = float(face_cells_) * across,
                           .height = float(face_cells_) * down,
-                          .score = float(score) * score_scale_ + score_offset_});
+                          .score = float(score) * score_scale_ + score_offset_,
+                          .cell = planes.data + window + window_cells_ / 2 * (columns + 1),
+                          .cells_per_row = columns});
   }
   for (const WindowScore& window : windows) map[window.window] = 0;
   spare = std::move(zeros);
@@ -133,7 +136,7 @@ void TreeScan::run(const Search& search, Candidates& candidates) const {
   const auto scales = build_cell_planes(search.image, areas(search), planes_read_, threads, search.profile, storage);
   const auto windows = survivors(scales, threads);
   for (size_t scale = 0; scale < scales.size(); ++scale)
-    add_maxima(search.image, scales[scale].area, windows[scale], candidates);
+    add_maxima(search.image, scales[scale], windows[scale], candidates);
   std::erase_if(candidates, [&](const Candidate& face) { return !search.region.holds(face); });
 }
 

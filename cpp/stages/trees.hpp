@@ -14,9 +14,11 @@ class TreeScan : public Stage {
   // The windows of each scale that pass every cutoff, by the flat index of their first cell.
   std::vector<std::vector<WindowScore>> survivors(std::span<const CellPlanes> scales, int threads) const;
 
+  int window_cells() const { return window_cells_; }
+
  private:
   std::vector<PlaneArea> areas(const Search& search) const;
-  void add_maxima(const Image& image, const PlaneArea& area, std::span<const WindowScore> windows,
+  void add_maxima(const Image& image, const CellPlanes& planes, std::span<const WindowScore> windows,
                   Candidates& candidates) const;
 
   int window_cells_, face_cells_, trees_;

@@ -1,6 +1,7 @@
 #include "stages/verifier.hpp"
 
 #include "patch.hpp"
+#include "simd/dispatch.hpp"
 #include "workers.hpp"
 
 namespace facescan {
@@ -19,7 +20,6 @@ void correct(Candidate& face, const float* outputs, bool mirrored) {
     face.landmarks[2 * point] = face.x + across * bounded(source);
     face.landmarks[2 * point + 1] = face.y + size * bounded(source + 1);
   }
-  face.score = outputs[0];
   face.x += across * bounded(1);
   face.y += size * bounded(2);
   face.width = std::clamp(size * std::exp(bounded(3)), 1.f, kLargestFace);
@@ -28,14 +28,18 @@ void correct(Candidate& face, const float* outputs, bool mirrored) {
 
 }  // namespace
 
-Verifier::Verifier(const StageSpec& spec)
-    : Stage(spec, Role::kVerify),
+Verifier::Verifier(const StageSpec& spec, Input input)
+    : Stage(spec, input == Input::kPixels ? Role::kVerify : Role::kSift),
+      input_(input),
       network_(spec),
       context_(spec.number("context", 0.5, 4)),
       cutoff_(spec.number("cutoff", -1e3, 1e3)),
       doubt_low_(spec.number("doubt_low", -1e3, 1e3)),
       doubt_high_(spec.number("doubt_high", -1e3, 1e3)),
-      landmarks_(spec.integer("landmarks", 0, 1)) {}
+      landmarks_(spec.integer("landmarks", 0, 1)) {
+  if (input == Input::kCells && (network_.patch_size() != kCellPatchSize || doubt_low_ < doubt_high_))
+    spec.fail("a network on cells has a patch of 16 and takes no second look");
+}
 
 void Verifier::look(const Search& search, std::span<Candidate> faces, bool mirrored) const {
   const int total = int(faces.size()), threads = search.settings.threads, size = network_.patch_size();
@@ -44,16 +48,27 @@ void Verifier::look(const Search& search, std::span<Candidate> faces, bool mirro
     thread_local Buffer<uint8_t> storage;
     const auto group = faces.subspan(task * batch, std::min(batch, total - task * batch));
     uint8_t* patches = storage.room_for(size_t(network_.batch()) * size * size);
-    for (size_t index = 0; index < group.size(); ++index)
-      sample_patch(search.image, group[index], context_, size, mirrored, patches + index * size * size);
+    uint8_t* patch = patches;
+    for (const Candidate& face : group) {
+      if (input_ == Input::kCells) {
+        kernels().cell_patch(face.cell - size / 2 * (face.cells_per_row + 1), face.cells_per_row, patch);
+      } else {
+        sample_patch(search.image, face, context_, size, mirrored, patch);
+      }
+      patch += size * size;
+    }
     const float* outputs = network_.run(patches, int(group.size()));
-    for (size_t index = 0; index < group.size(); ++index)
-      correct(group[index], outputs + index * Network::kOutputs, mirrored);
+    for (Candidate& face : group) {
+      face.score = outputs[0];
+      if (mirrored || face.score >= cutoff_) correct(face, outputs, mirrored);
+      outputs += Network::kOutputs;
+    }
   });
 }
 
 void Verifier::examine(const Search& search, std::span<Candidate> faces) const {
   look(search, faces, false);
+  if (doubt_low_ >= doubt_high_) return;
   const auto in_doubt = [&](const Candidate& face) { return face.score > doubt_low_ && face.score < doubt_high_; };
   Candidates second;
   std::ranges::copy_if(faces, std::back_inserter(second), in_doubt);

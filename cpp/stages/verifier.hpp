@@ -8,7 +8,9 @@ namespace facescan {
 
 class Verifier : public Stage {
  public:
-  explicit Verifier(const StageSpec& spec);
+  enum class Input { kPixels, kCells };
+
+  Verifier(const StageSpec& spec, Input input);
   void run(const Search& search, Candidates& candidates) const override;
   // Scores and corrects, and drops nothing.
   void examine(const Search& search, std::span<Candidate> faces) const;
@@ -17,6 +19,7 @@ class Verifier : public Stage {
  private:
   void look(const Search& search, std::span<Candidate> faces, bool mirrored) const;
 
+  Input input_;
   Network network_;
   float context_, cutoff_;
   float doubt_low_, doubt_high_;  // a score between them earns a second, mirrored look at the corrected box

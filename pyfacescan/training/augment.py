@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 from PIL import Image
 from torch.nn import functional
 
+from .. import _core
 from ..labels import Floats
 from ..luma import Pixels
-from .crops import CROP_SIDE, LARGEST_SIZE, Crops
+from .crops import LARGEST_SIZE, Crops
 
 MIRRORED_LANDMARKS = [1, 0, 2, 4, 3]
 
@@ -45,7 +46,7 @@ def render(
     forward = turn * (stretch * np.where(mirrored[:, None], [-1, 1], 1))[:, None, :]
     backward = np.linalg.inv(forward)
     origins = facts["centre"] - np.einsum("nij,nj->ni", backward, centres)
-    canvases = _warp(crops.pixels(indices), np.dstack([backward, origins]), side)
+    canvases = torch.from_numpy(_core.warped(crops.pixels(indices), np.dstack([backward, origins]), side))
 
     landmarks = np.einsum("nij,npj->npi", forward, facts["landmarks"] - facts["centre"][:, None]) + centres[:, None]
     landmarks[mirrored] = landmarks[mirrored][:, MIRRORED_LANDMARKS]
@@ -63,14 +64,6 @@ def render(
         edge = min(int(side / 2 + size * rng.uniform(0.15, 0.8)), side - 1)
         cut[edge:] = cut[edge]
     return Views(pixels, extents, landmarks)
-
-
-def _warp(crops: NDArray[np.uint8], canvas_to_crop: Floats, side: int) -> torch.Tensor:
-    steps = torch.arange(side) + (0.5 - side / 2)
-    points = torch.stack([steps.repeat(side), steps.repeat_interleave(side), torch.ones(side * side)])
-    grid = (_tensor(canvas_to_crop * (2 / CROP_SIDE)) @ points).view(-1, 2, side, side).permute(0, 2, 3, 1)
-    source = torch.from_numpy(crops)[:, None].float()
-    return functional.grid_sample(source, grid.contiguous(), padding_mode="border", align_corners=False)[:, 0]
 
 
 def _tensor(values: NDArray[Any]) -> torch.Tensor:

@@ -10,9 +10,11 @@ from numpy.typing import NDArray
 
 from .. import _core
 from ..labels import Floats
+from ..luma import Pixels
 from .augment import render
 from .crops import Crops
 from .network import Design
+from .trees import FACE
 
 FACE_SHARE = 0.42
 # Face sizes in pixels that crops are shown at, and how often each is the largest allowed.
@@ -64,15 +66,29 @@ class Batches:
         design, rng, count = self.design, self.rng, len(indices)
         side = int(size * design.context * (1.1 + design.size_error))
         sizes = size * np.exp(rng.uniform(-0.12, 0.12, count))
-        views = render(self.crops, indices, side, sizes, np.zeros((count, 2)), rng)
-        canvas = np.repeat(np.arange(count), views_per_crop)
+        middles = rng.uniform(-0.06, 0.06, (count, 2)) * size
+        views = render(self.crops, indices, side, sizes, middles, rng)
+        canvas = np.tile(np.arange(count), views_per_crop)
+        canvas_centres = side / 2 + np.outer(canvas, [0, side])
         errors: Floats = np.clip(rng.standard_t(6, (len(canvas), 3)), -3, 3)
         sizes = sizes[canvas, None] * np.exp(errors[:, 2:] * design.size_error)
-        shifts = errors[:, :2] * design.shift_error * sizes
-        centres = shifts + side / 2 + np.outer(canvas, [0, side])
-        patches = _core.patches(views.mosaic, np.hstack([centres, sizes]), design.context, design.patch_size, False)
+        squares = np.hstack([canvas_centres + middles[canvas] + errors[:, :2] * design.shift_error * sizes, sizes])
+        if design.on_cells:
+            patches = np.vstack([_snap_to_cells(views.mosaic, view) for view in np.split(squares, views_per_crop)])
+        else:
+            patches = _core.patches(views.mosaic, squares, design.context, design.patch_size, False)
+        places, sizes = squares[:, :2] - canvas_centres, squares[:, 2:]
+        shifts = places - middles[canvas]
         is_face = self.crops.facts["is_face"][indices[canvas]]
-        landmarks = (views.landmarks[canvas] - shifts[:, None]).reshape(-1, 10)
+        landmarks = (views.landmarks[canvas] - places[:, None]).reshape(-1, 10)
         targets = np.column_stack([is_face, -shifts / sizes, np.log(views.extents[canvas] / sizes), landmarks / sizes])
         targets[~is_face, 1:] = np.nan
         return Batch(indices[canvas], patches, targets.astype(np.float32))
+
+
+def _snap_to_cells(mosaic: Pixels, squares: Floats) -> NDArray[np.uint8]:
+    """Moves the squares onto one grid of cells, of the first one's size, and gives their patches."""
+    cell, border = squares[0, 2] / FACE, 12
+    corners = np.rint(squares[:, :2] / cell)
+    squares[:, :2], squares[:, 2] = corners * cell, cell * FACE
+    return _core.cell_patches(_core.cell_planes(mosaic, cell, border)[0], corners + border)

@@ -63,18 +63,15 @@ def write_crops(path: Path, crops: Iterable[Crop]) -> None:
 
 
 class Crops:
-    """Several written sets as one."""
+    """Several written sets as one. Reading them `whole` takes gigabytes, and pays when each crop is used many times."""
 
-    def __init__(self, paths: Sequence[Path]) -> None:
+    def __init__(self, paths: Sequence[Path], whole: bool = True) -> None:
         facts = [np.load(path) for path in paths]
         self.facts: NDArray[Any] = np.concatenate(facts)
         self.sizes = np.sqrt(self.facts["extent"].prod(axis=1))
-        self._pixels = [
-            crop
-            for path, rows in zip(paths, facts, strict=True)
-            if len(rows)
-            for crop in np.asarray(np.memmap(path.with_suffix(".pixels"), mode="r")).reshape(-1, CROP_SIDE, CROP_SIDE)
-        ]
+        files = [path.with_suffix(".pixels") for path, rows in zip(paths, facts, strict=True) if len(rows)]
+        sets = [np.fromfile(file, np.uint8) if whole else np.asarray(np.memmap(file, mode="r")) for file in files]
+        self._pixels = [crop for pixels in sets for crop in pixels.reshape(-1, CROP_SIDE, CROP_SIDE)]
 
-    def pixels(self, indices: NDArray[np.int64]) -> NDArray[np.uint8]:
-        return np.stack([self._pixels[index] for index in indices.tolist()])
+    def pixels(self, indices: NDArray[np.int64]) -> list[NDArray[np.uint8]]:
+        return [self._pixels[index] for index in indices.tolist()]

@@ -33,6 +33,8 @@ class Design:
     size_error: float
     """The standard deviations of the incoming boxes' errors, in face sizes."""
     landmarks: bool = False
+    on_cells: bool = False
+    """Whether it reads the scan's mean plane instead of the image."""
 
 
 class Network(nn.Module):
@@ -109,7 +111,12 @@ class Network(nn.Module):
         arrays |= _int8_layer(len(self.kernels), weights, self.head.bias, 0, 1 / OUTPUT_UNITS)
         design = self.design
         settings = {"patch_size": design.patch_size, "context": design.context, "landmarks": int(design.landmarks)}
-        return Stage("network", design.name, {**settings, "cutoff": -1000, "doubt_low": 0, "doubt_high": 0}, arrays)
+        return Stage(
+            "cell-network" if design.on_cells else "network",
+            design.name,
+            {**settings, "cutoff": -1000, "doubt_low": 0, "doubt_high": 0},
+            arrays,
+        )
 
 
 def _int8_layer(

@@ -8,7 +8,8 @@ from .fitting import Round
 from .network import Design
 from .trees import TreePlan
 
-SMALL = Design("small", 24, 1.5, ((4, 2, 16), (3, 2, 16), (5, 1, 64)), shift_error=0.085, size_error=0.17)
+SIFT = Design("sift", 16, 2.0, ((4, 2, 16), (3, 2, 16), (3, 1, 64)), shift_error=0.065, size_error=0.15, on_cells=True)
+SMALL = Design("small", 24, 1.7, ((4, 2, 16), (3, 2, 32), (3, 1, 32), (3, 1, 64)), shift_error=0.07, size_error=0.13)
 MEDIUM = Design(
     "medium", 32, 1.7, ((4, 2, 16), (3, 2, 32), (3, 1, 48), (3, 2, 64), (2, 1, 64)), shift_error=0.07, size_error=0.12
 )

@@ -97,7 +97,7 @@ class Run:
     def quantised(self, index: int, before: int) -> Stage:
         network = self._network(index, before)
         return network.quantised(
-            Batches(self._crops(range(index + 1), before), network.design, self.seed).draw(1024).patches
+            Batches(self._crops(range(index + 1), before, whole=False), network.design, self.seed).draw(1024).patches
         )
 
     def _network(self, index: int, before: int) -> Network:
@@ -109,10 +109,10 @@ class Run:
             network.load(self.start_from / f"{network.design.name}.npz")
         return network
 
-    def _crops(self, depths: range, before: int) -> Crops:
+    def _crops(self, depths: range, before: int, whole: bool = True) -> Crops:
         steps = enumerate(self.recipe.steps[:before])
         mined = [self._result(number) for number, step in steps if isinstance(step, Mine) and step.depth in depths]
-        return Crops([self.work / "faces.npy", *mined])
+        return Crops([self.work / "faces.npy", *mined], whole)
 
     def _faces(self) -> Iterator[Crop]:
         advance = self.begin_step("faces")

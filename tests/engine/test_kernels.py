@@ -11,9 +11,7 @@ from pyfacescan.luma import Pixels, pixels_of
 from pyfacescan.model import Stage
 
 pytestmark = pytest.mark.usefixtures("target")
-seeded = settings(
-    derandomize=True, max_examples=40, deadline=None, suppress_health_check=[HealthCheck.function_scoped_fixture]
-)
+seeded = settings(max_examples=40, suppress_health_check=[HealthCheck.function_scoped_fixture])
 
 LAYOUTS = {
     "plain": lambda a: a,
@@ -106,6 +104,12 @@ def test_trees(rng):
     assert np.array_equal(scan.surviving_windows(planes), np.column_stack([*np.nonzero(alive), sums[alive, -1]]))
 
 
+def normalised(cells):
+    rim = len(cells) // 4
+    middle = np.floor(4 * cells[rim:-rim, rim:-rim]) / 4
+    return np.clip(128 + 40 * (cells - middle.mean()) / np.hypot(middle.std(), 3), 0, 255)
+
+
 def area_weights(start, step, size, pixels):
     width = max(step, 1)
     starts = start + (np.arange(size) + 0.5) * step - width / 2
@@ -125,11 +129,9 @@ def test_patches(rng, size, step, mirrored):
     rows = image[::skip]
     down = area_weights((y - side / 2 - 0.5) / skip + 0.5, step / skip, size, len(rows))
     cells = np.floor(down @ rows + 0.5) @ area_weights(x - side / 2, step, size, width).T
-    middle = np.floor(4 * cells[size // 4 : size - size // 4, size // 4 : size - size // 4]) / 4
-    expected = np.clip(128 + 40 * (cells - middle.mean()) / np.hypot(middle.std(), 3), 0, 255)
 
     patch = _core.patches(pixels_of(image), np.array([[x, y, side]]), 1.0, size, mirrored)[0]
-    errors = np.abs((patch[:, ::-1] if mirrored else patch) - expected)
+    errors = np.abs((patch[:, ::-1] if mirrored else patch) - normalised(cells))
     assert np.quantile(errors, 0.85) <= 0.6  # a weight that lies halfway between two 64ths may round either way
     assert errors.max() <= 12
 
@@ -151,3 +153,12 @@ def test_network(channels, extreme):
         values = np.clip(np.rint(exact), 0, 255)
     outputs = _core.network_outputs(Stage("network", "test", {"patch_size": 21}, arrays), patches[..., 0])
     assert np.array_equal(outputs, exact[:, 0, 0])
+
+
+@seeded
+@given(generators)
+def test_cell_patches(rng):
+    means = rng.integers(-rng.integers(1, 128), 128, (rng.integers(16, 40), rng.integers(16, 90)), np.int8)
+    row, column = rng.integers(8, np.subtract(means.shape, 7))
+    expected = normalised(means[row - 8 : row + 8, column - 8 : column + 8].astype(int))
+    assert np.abs(_core.cell_patches(means, np.array([[column, row]]))[0] - expected).max() <= 0.51
