@@ -49,31 +49,32 @@ class RtspSource:
 
     def frames(self) -> Generator[Frame | NoFrame]:
         """One connection's frames. It always ends in a `SourceError`."""
-        timeout, began = self._timeout, perf_counter()
-        heard = began
-        self._timeout = TIMEOUT_SECONDS
-        problem: SourceError = Unreachable("the camera ended the stream")
+        # Raised out here, the error is not chained to FFmpeg's, which holds the password, and keeps no frame alive.
+        raise (yield from self._connection())
+
+    def _connection(self) -> Generator[Frame | NoFrame, None, SourceError]:
+        timeout, self._timeout = self._timeout, TIMEOUT_SECONDS
+        began, received = perf_counter(), False
         try:
             # FFmpeg's own timeout, since PyAV's takes the GIL on every read from the socket.
             with open_container(self._url, "rtsp", timeout=str(int(timeout * 1e6)), **self._options) as container:
                 while True:
                     try:
                         for item in live_frames(container, self._timeline):
-                            heard = perf_counter()
+                            received = True
                             yield item
-                        break
+                        return Unreachable("the camera ended the stream")
                     except TimeoutError:
-                        if heard > began or perf_counter() - began > _FIRST_PACKET_SECONDS:
+                        if received or perf_counter() - began > _FIRST_PACKET_SECONDS:
                             raise
         except av.FFmpegError as error:
-            silent = isinstance(error, TimeoutError) or perf_counter() - heard >= timeout
-            problem = self._explain(error, silent)
-            if silent and heard == began:
+            # FFmpeg reports silence during the handshake as invalid data.
+            unanswered = not received and perf_counter() - began >= timeout
+            if unanswered:
                 self._timeout = _PATIENT_TIMEOUT_SECONDS
+            return self._explain(error, silent=unanswered or isinstance(error, TimeoutError))
         except SourceError as error:
-            problem = Unreachable(str(error))
-        # Raised out here so that FFmpeg's error, which holds the password, is not chained to it.
-        raise problem
+            return Unreachable(str(error))
 
     def _explain(self, error: av.FFmpegError, silent: bool) -> SourceError:
         if isinstance(error, av.HTTPUnauthorizedError | av.HTTPForbiddenError):

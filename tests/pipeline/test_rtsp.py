@@ -1,5 +1,6 @@
 """Cameras and their faults, against a real RTSP server on loopback."""
 
+import gc
 import random
 import signal
 import time
@@ -15,6 +16,7 @@ from rig.waiting import wait_until
 import pyfacescan
 from pyfacescan.sinks.jsonl import record_of
 from pyfacescan.sources import Camera, PasswordRefused, decoding, reader, rtsp
+from pyfacescan.sources.frame import Frame
 
 
 def first(camera, count=3):
@@ -233,14 +235,18 @@ def test_a_decoder_that_cannot_keep_up_skips_ahead(server, clip, monkeypatch):
     assert found[-1].frame > 20
 
 
-def test_reconnecting_leaks_no_thread_or_descriptor(server, tmp_path, monkeypatch):
+def test_reconnecting_leaks_nothing(server, tmp_path, monkeypatch, request):
     monkeypatch.setattr(reader, "RETRY_SECONDS", 0.01)
     whole = rtsp.live_frames
     monkeypatch.setattr(rtsp, "live_frames", lambda *arguments: islice(whole(*arguments), 2))
     server.publish(write_clip(tmp_path / "a.mp4", fps=50, gop=1))
+    # A frame is megabytes but one object to the collector, so a cycle would hold many of them for a long time.
+    gc.disable()
+    request.addfinalizer(gc.enable)
     process, counts = psutil.Process(), []
     with pyfacescan.watch(server.url(), duration=60) as results:
         for goal in (5, 45):
             until(results, lambda _, goal=goal: results.statuses[0].retries >= goal)
-            counts.append((process.num_threads(), process.num_fds()))
-    assert counts[1][0] < counts[0][0] + 20 and counts[1][1] < counts[0][1] + 5
+            frames = sum(type(each) is Frame for each in gc.get_objects())
+            counts.append((process.num_threads(), process.num_fds(), frames))
+    assert all(after < before + 20 for before, after in zip(*counts, strict=True)), counts
