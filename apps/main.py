@@ -21,6 +21,7 @@ COMMANDS = {
     "cameras": "list the webcams and their modes",
     "profile": "measure the frame rate, and find what holds it back",
     "evaluate": "measure recall and false alarms on your own labelled images",
+    "train": "train a model on a folder of labelled images",
 }
 
 

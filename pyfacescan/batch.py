@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 
@@ -25,7 +25,9 @@ def results_of(file: FileSource, detector: Detector, track: bool, profile: Profi
             yield find(frame)
 
 
-def scan(files: Sequence[FileSource], detector: Detector, track: bool) -> Iterator[tuple[FileSource, Iterator[Result]]]:
+def scan(
+    files: Sequence[FileSource], detector: Detector, track: bool
+) -> Generator[tuple[FileSource, Iterator[Result]]]:
     """Each file with its results, in order. Stills are worked on ahead, one to a core."""
     workers = min(detector.threads, _MOST_WORKERS)
     stills = deque(file for file in files if file.is_still)
