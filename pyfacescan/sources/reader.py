@@ -22,7 +22,7 @@ from .status import State, Status
 
 RETRY_SECONDS = 1.0
 PASSWORD_RETRY_SECONDS = 180.0
-STALL_SECONDS = 3.0
+STALL_SECONDS = 2.5
 # Networks deliver frames in bursts. A frame this young is kept although a newer one has come.
 _BURST_SECONDS = 0.03
 _BURST_FRAMES = 4
@@ -93,7 +93,7 @@ class Reader(threading.Thread):
         quiet = perf_counter() - self._heard
         if not self._is_file and self.status.state is State.LIVE and quiet > STALL_SECONDS:
             self._report(State.STALLED, "the camera has stopped sending frames")
-        elif self.status.state is State.CONNECTING and quiet > 4 * STALL_SECONDS:
+        elif self.status.state is State.CONNECTING and quiet > 5 * STALL_SECONDS:
             self._report(State.STALLED, "the camera has sent no frame yet")
 
     def run(self) -> None:
@@ -122,9 +122,11 @@ class Reader(threading.Thread):
             for frame in frames:
                 if self._stopping.is_set():
                     return
-                self._heard = perf_counter()
+                heard_before, self._heard = self._heard, perf_counter()
+                # One frame is no recovery: FFmpeg hands over the last that it held when its read times out.
+                still_stalled = status.state is State.STALLED and self._heard - heard_before > STALL_SECONDS
                 if frame is NoFrame.WAITING:
-                    if status.state is not State.LIVE:
+                    if status.state is not State.LIVE and not still_stalled:
                         status.state, status.reason = State.WAITING, frame.value
                     continue
                 status.frames += 1
@@ -137,7 +139,7 @@ class Reader(threading.Thread):
                     if self._stopping.wait(zero + frame.time - self._heard):
                         return
                     frame.decoded_at = perf_counter()
-                if status.state is not State.LIVE:
+                if status.state is not State.LIVE and not still_stalled:
                     self._report(State.LIVE, "")
                 frame.number = status.frames - 1
                 self._offer(frame)

@@ -165,6 +165,7 @@ def test_a_frozen_camera_holds_up_no_other_and_comes_back(start, server, clip, t
         before = count(other)
         command.until_said("has stopped sending frames")
         command.until_said("does not answer")
+        assert "frames are flowing" not in command.stderr
         assert count(other) - before > 30
         before = count(server)
         server.thaw()
