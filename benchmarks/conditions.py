@@ -1,0 +1,59 @@
+"""Recall under camera conditions, and false alarms on what is no face, beside YuNet, at the default thresholds.
+
+    python benchmarks/conditions.py WEIGHTS SET.jsonl CORPUS [--every N]
+
+Every third image of SET is degraded. The other rows are the validation split of the training corpus: pyfacescan was not
+trained on those images, but was on others from the same sets. Boxes in the profiles and ignored regions in the
+backgrounds are model-labelled, by YuNet, which favours it.
+"""
+
+import argparse
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+from degradations import DEGRADATIONS
+from foliage import leafy
+from scoring import Sample, evaluations_of, finders_with, samples_of
+from tables import print_table
+
+from pyfacescan.assessment.survey import read_set
+from pyfacescan.training.corpus import Corpus
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("weights", type=Path)
+    parser.add_argument("labels", type=Path)
+    parser.add_argument("corpus", type=Path)
+    parser.add_argument("--every", type=int, default=1, help="use every Nth of those images")
+    args = parser.parse_args()
+    finders = finders_with(args.weights)
+    plain = list(samples_of(label for label in read_set(args.labels)[:: 3 * args.every] if len(label.faces)))
+    held_out = {name: labels[:: args.every] for name, labels in Corpus.read(args.corpus).validation.items()}
+
+    def with_faces() -> Iterator[tuple[str, Iterable[Sample]]]:
+        for name, degrade in DEGRADATIONS.items():
+            rng = np.random.default_rng(0)
+            yield name, (degrade(label, picture, rng) for label, picture in plain)
+        yield "Profiles", samples_of(held_out["cfp"])
+        yield "Masks", samples_of(held_out["mafa"])
+
+    def recall_row(name: str, samples: Iterable[Sample]) -> list[object]:
+        results = evaluations_of(finders, samples)
+        return [name, results[0].face_count, *(f"{each.recall:.3f} ({each.alarms_above():.2f})" for each in results)]
+
+    def alarm_row(name: str, samples: Iterable[Sample]) -> list[object]:
+        results = evaluations_of(finders, samples)
+        return [name, len(results[0].images), *(f"{each.alarms_above():.3f}" for each in results)]
+
+    print("Recall (false alarms per image)\n")
+    print_table(" | ".join(["Condition", "Faces", *finders]), (recall_row(*each) for each in with_faces()))
+    print("False alarms per image\n")
+    faceless = {"Dogs and cats": held_out["pets"], "Hands": held_out["hands"]}
+    rows = (*faceless.items(), ("Foliage", leafy(held_out["backgrounds"])))
+    print_table(" | ".join(["Subject", "Images", *finders]), (alarm_row(name, samples_of(each)) for name, each in rows))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,42 @@
+"""Eye error beside YuNet: the mean over both eyes, as a share of the distance between them, on the faces found.
+
+    python benchmarks/eyes.py WEIGHTS SET.jsonl [--every N]
+
+The labels have "eyes", four numbers for each face, as CMU+MIT's do.
+"""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+from scoring import finders_with, samples_of
+from tables import print_table
+
+from pyfacescan.assessment.survey import read_set
+from pyfacescan.evaluation import match
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("weights", type=Path)
+    parser.add_argument("labels", type=Path)
+    parser.add_argument("--every", type=int, default=1, help="use every Nth image")
+    args = parser.parse_args()
+    finders = finders_with(args.weights)
+    errors: dict[str, list[float]] = {name: [] for name in finders}
+    for label, picture in samples_of(read_set(args.labels)[:: args.every]):
+        for name, find in finders.items():
+            faces = find(picture)
+            for face, owner in zip(faces, match(label, faces.xyxy, faces.scores, 24).faces, strict=True):
+                if owner >= 0 and face.landmarks is not None:
+                    eyes = np.reshape(label.fields["eyes"][owner], (2, 2))
+                    misses = np.linalg.norm(face.landmarks[:2] - eyes, axis=1)
+                    errors[name].append(misses.mean() / np.linalg.norm(eyes[0] - eyes[1]))
+    print_table(
+        "Detector | Faces found | Median eye error | 90th percentile",
+        ([name, len(each), *(f"{x:.3f}" for x in np.percentile(each, [50, 90]))] for name, each in errors.items()),
+    )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,40 @@
+"""Recall for each group of people, beside YuNet, at the default thresholds.
+
+    python benchmarks/groups.py WEIGHTS SET.jsonl [--every N]
+
+The labels have a "group" and a "gender", as FairFace's do.
+"""
+
+import argparse
+from pathlib import Path
+
+from scoring import evaluations_of, finders_with, samples_of
+from tables import print_table
+
+from pyfacescan.assessment.survey import read_set
+from pyfacescan.evaluation import Evaluation
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("weights", type=Path)
+    parser.add_argument("labels", type=Path)
+    parser.add_argument("--every", type=int, default=1, help="use every Nth image")
+    args = parser.parse_args()
+    finders, labels = finders_with(args.weights), read_set(args.labels)[:: args.every]
+    evaluations = evaluations_of(finders, samples_of(labels))
+
+    def row(key: str, value: str) -> list[object]:
+        parts = [
+            Evaluation(images=[image for image in evaluation.images if image.label.fields[key] == value])
+            for evaluation in evaluations
+        ]
+        return [value.replace("_", " "), parts[0].face_count, *(f"{part.recall:.3f}" for part in parts)]
+
+    for key in ("group", "gender"):
+        values = sorted({label.fields[key] for label in labels})
+        print_table(" | ".join([key.title(), "Faces", *finders]), (row(key, value) for value in values))
+
+
+if __name__ == "__main__":
+    main()

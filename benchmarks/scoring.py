@@ -1,0 +1,33 @@
+"""What the benchmarks of accuracy share. They time nothing, so a busy machine does not matter to them."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import peers
+
+from pyfacescan import Detector
+from pyfacescan.assessment.survey import picture_of
+from pyfacescan.evaluation import Evaluation
+from pyfacescan.labels import Label
+
+Sample = tuple[Label, peers.Picture]
+
+
+def finders_with(weights: Path) -> dict[str, peers.Find]:
+    """Each at its default threshold."""
+    network = peers.on_onnx_runtime(weights)
+    yunets = {f"YuNet at {shrink:g}": peers.yunet(network, shrink, landmarks=True) for shrink in (0.5, 1)}
+    return {"pyfacescan": Detector(threads=1).detect, **yunets}
+
+
+def samples_of(labels: Iterable[Label]) -> Iterator[Sample]:
+    return ((label, picture_of(label)) for label in labels)
+
+
+def evaluations_of(finders: dict[str, peers.Find], samples: Iterable[Sample]) -> list[Evaluation]:
+    evaluations = [Evaluation() for _ in finders]
+    for label, picture in samples:
+        for find, evaluation in zip(finders.values(), evaluations, strict=True):
+            faces = find(picture)
+            evaluation.add(label, faces.xyxy, faces.scores)
+    return evaluations
