@@ -25,12 +25,12 @@ from pyfacescan.sources import reader
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests/pipeline"))
 from rig.command import Command, records_in
-from rig.media import loop
+from rig.media import loop, write_clip
 from rig.rtsp import Server
 from rig.waiting import wait_until
 
 MIN_FACE = 40
-LONG_FILE_FRAMES = 4000
+LONG_FILE_FRAMES = 3000
 CAMERA_COUNTS = (1, 6, 10, 12)
 CAMERA_SECONDS = 10
 LATENCY_FRAMES = 500
@@ -107,16 +107,19 @@ def main() -> None:
     clip = parser.parse_args().clip.resolve()
     with av.open(clip) as container:
         fps = float(container.streams.video[0].average_rate)
+        picture = next(container.decode(video=0)).to_image()
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         decoding, command = file_rates(loop(clip, folder / "long.mp4", LONG_FILE_FRAMES))
+        # Nothing but keyframes, so that each new connection gives a picture at once.
+        keyframes = write_clip(folder / "keyframes.mp4", picture, fps=50, gop=1, options={"crf": "40"})
         server = Server(folder).start()
         try:
             publisher = server.publish(clip)
             latency = latency_ms(server)
             loads = {count: cameras(server, count, fps) for count in CAMERA_COUNTS}
             publisher.stop()
-            memory, threads, descriptors = reconnections(server, loop(clip, folder / "keyframes.mp4", 25, True))
+            memory, threads, descriptors = reconnections(server, keyframes)
         finally:
             server.kill()
     most = max((count for count, (dropped, _, _) in loads.items() if dropped < 0.01), default=0)

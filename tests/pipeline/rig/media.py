@@ -2,7 +2,6 @@
 
 from fractions import Fraction
 from functools import cache
-from itertools import islice
 
 import av
 import numpy as np
@@ -72,16 +71,14 @@ def write_clip(
     return path
 
 
-def loop(clip, target, frames, keyframes_only=False):
+def loop(clip, target, frames):
     """Copy the clip's packets over and over, until there are at least `frames`."""
     with av.open(clip) as source, av.open(target, "w") as output:
         video = source.streams.video[0]
         stream, written, offset = output.add_stream_from_template(video), 0, 0
         while written < frames:
             source.seek(0)
-            packets = list(
-                islice((packet for packet in source.demux(video) if packet.size), 1 if keyframes_only else None)
-            )
+            packets = [packet for packet in source.demux(video) if packet.size]
             length = sum(packet.duration for packet in packets)
             for packet in packets:
                 packet.pts, packet.dts, packet.stream = packet.pts + offset, packet.dts + offset, stream
