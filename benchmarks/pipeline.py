@@ -10,8 +10,7 @@ import logging
 import subprocess
 import sys
 import tempfile
-from collections import defaultdict
-from datetime import datetime
+from datetime import datetime, timedelta
 from itertools import islice
 from pathlib import Path
 from statistics import quantiles
@@ -24,7 +23,7 @@ import pyfacescan
 from pyfacescan.sources import reader
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests/pipeline"))
-from rig.command import Command, records_in
+from rig.command import Command
 from rig.media import loop, write_clip
 from rig.rtsp import Server
 from rig.waiting import wait_until
@@ -62,20 +61,18 @@ def cameras(server: Server, count: int, fps: float) -> tuple[float, float, float
     )
     try:
         run.until(lambda: len({record["source"] for record in run.records}) == count)
+        sleep(1)  # the first frames get a full search, and come late
         process, since = psutil.Process(run.process.pid), datetime.now().astimezone()
         process.cpu_percent()
-        sleep(CAMERA_SECONDS)
+        sleep(CAMERA_SECONDS + 0.1)
         cpu, memory = process.cpu_percent(), process.memory_info().rss / 1e6
         run.stop()
-        arrivals = defaultdict(list)
-        for record in records_in(run.stdout):
-            if (arrived := datetime.fromisoformat(record["utc"])) >= since:
-                arrivals[record["source"]].append(arrived)
+        until = since + timedelta(seconds=CAMERA_SECONDS)
+        results = sum(since <= datetime.fromisoformat(record["utc"]) < until for record in run.records)
     finally:
         run.discard()
     # Counted against the clock, so that frames which are late, or which the server gave up on, count as dropped too.
-    sent = sum((times[-1] - times[0]).total_seconds() * fps + 1 for times in arrivals.values()) * count / len(arrivals)
-    return max(0.0, 1 - sum(map(len, arrivals.values())) / sent), memory, cpu
+    return max(0.0, 1 - results / (count * fps * CAMERA_SECONDS)), memory, cpu
 
 
 def latency_ms(server: Server) -> float:
