@@ -36,6 +36,7 @@ Verifier::Verifier(const StageSpec& spec, Input input)
       cutoff_(spec.number("cutoff", -1e3, 1e3)),
       doubt_low_(spec.number("doubt_low", -1e3, 1e3)),
       doubt_high_(spec.number("doubt_high", -1e3, 1e3)),
+      carry_(spec.number("carry", 0, 1)),
       landmarks_(spec.integer("landmarks", 0, 1)) {
   if (input == Input::kCells && (network_.patch_size() != kCellPatchSize || doubt_low_ < doubt_high_))
     spec.fail("a network on cells has a patch of 16 and takes no second look");
@@ -59,7 +60,7 @@ void Verifier::look(const Search& search, std::span<Candidate> faces, bool mirro
     }
     const float* outputs = network_.run(patches, int(group.size()));
     for (Candidate& face : group) {
-      face.score = outputs[0];
+      face.score = outputs[0] + carry_ * face.score;
       if (mirrored || face.score >= cutoff_) correct(face, outputs, mirrored);
       outputs += Network::kOutputs;
     }
@@ -67,11 +68,14 @@ void Verifier::look(const Search& search, std::span<Candidate> faces, bool mirro
 }
 
 void Verifier::examine(const Search& search, std::span<Candidate> faces) const {
+  if (doubt_low_ >= doubt_high_) return look(search, faces, false);
+  std::vector<float> incoming;
+  for (const Candidate& face : faces) incoming.push_back(face.score);
   look(search, faces, false);
-  if (doubt_low_ >= doubt_high_) return;
   const auto in_doubt = [&](const Candidate& face) { return face.score > doubt_low_ && face.score < doubt_high_; };
   Candidates second;
-  std::ranges::copy_if(faces, std::back_inserter(second), in_doubt);
+  for (size_t index = 0; index < faces.size(); ++index)
+    if (in_doubt(faces[index])) second.emplace_back(faces[index]).score = incoming[index];
   look(search, second, true);
   auto opinion = second.begin();
   for (Candidate& face : faces) {

@@ -23,6 +23,7 @@ class Verifier : public Stage {
   Network network_;
   float context_, cutoff_;
   float doubt_low_, doubt_high_;  // a score between them earns a second, mirrored look at the corrected box
+  float carry_;  // the share of the incoming score that is added: two networks seldom make the same mistake
   bool landmarks_;
 };
 

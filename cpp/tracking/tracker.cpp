@@ -84,9 +84,9 @@ std::vector<Region> Tracker::follow(const Search& frame, double last_time) {
     std::ranges::stable_sort(order, {}, [&](size_t index) { return surprise[index]; });
     for (const size_t index : order) {
       Search lenient = frame;
-      lenient.settings.threshold = tracks_[index].bar(frame.settings.threshold);
+      lenient.settings.threshold = tracks_[index].bar(frame.settings.threshold, time_);
       if (is_wanted(found[index], lenient) && !is_seen_already(found[index]))
-        tracks_[index].observe(found[index], time_);
+        tracks_[index].observe(found[index], frame.settings.threshold, time_);
     }
   }
   for (size_t index = 0; index < tracks_.size(); ++index)
@@ -114,7 +114,7 @@ void Tracker::discover(const Search& frame, const std::vector<Region>& regions) 
     };
     const auto nearest = std::ranges::min_element(tracks_, {}, distance);
     if (nearest != tracks_.end() && distance(*nearest) < kFarthestReturn) {
-      nearest->observe(face, time_);
+      nearest->observe(face, frame.settings.threshold, time_);
     } else {
       tracks_.emplace_back(face, time_);
     }

@@ -53,6 +53,7 @@ def render(
     extents = np.linalg.norm(forward * facts["extent"][:, None, :], axis=2)  # a head turns like an ellipse
 
     size = float(sizes.mean())
+    canvases = _sharpen(canvases, rng)
     headroom = (crops.sizes[indices] / LARGEST_SIZE) ** 2  # a small face has little left to lose
     for share, degrade in _DEGRADATIONS:
         if len(chosen := np.flatnonzero(rng.random(count) < share * (1 if degrade is _relight else headroom))):
@@ -78,6 +79,15 @@ def _each(canvases: torch.Tensor, low: float, high: float, rng: np.random.Genera
 def _coordinates(canvases: torch.Tensor, size: float) -> tuple[torch.Tensor, torch.Tensor]:
     steps = (torch.arange(canvases.shape[1]) - canvases.shape[1] / 2) / size
     return steps[None, None, :], steps[None, :, None]
+
+
+def _sharpen(canvases: torch.Tensor, rng: np.random.Generator) -> torch.Tensor:
+    """Cropping and warping soften a patch. Without this, stripes and print are sharper than anything in training."""
+    inner = canvases[:, 1:-1, 1:-1]
+    around = canvases[:, :-2, 1:-1] + canvases[:, 2:, 1:-1]
+    around.add_(canvases[:, 1:-1, :-2]).add_(canvases[:, 1:-1, 2:]).sub_(inner, alpha=4)
+    inner.addcmul_(around, _each(canvases, -0.15, 0.45, rng).clamp(min=0), value=-1).clamp_(0, 255)
+    return canvases
 
 
 def _occlude(canvases: torch.Tensor, size: float, rng: np.random.Generator) -> torch.Tensor:
@@ -115,6 +125,10 @@ def _backlight(canvases: torch.Tensor, size: float, rng: np.random.Generator) ->
     return torch.lerp(canvases + _each(canvases, 40, 200, rng), shadow, head)
 
 
+def _haze(canvases: torch.Tensor, size: float, rng: np.random.Generator) -> torch.Tensor:
+    return canvases * _each(canvases, 0.12, 0.5, rng) + _each(canvases, 40, 125, rng)
+
+
 def _noise(canvases: torch.Tensor, size: float, rng: np.random.Generator) -> torch.Tensor:
     return canvases + torch.randn_like(canvases) * _each(canvases, 1, 8, rng)
 
@@ -123,7 +137,7 @@ def _darken(canvases: torch.Tensor, size: float, rng: np.random.Generator) -> to
     return canvases * _each(canvases, 0.1, 0.45, rng) + torch.randn_like(canvases) * _each(canvases, 0.3, 4, rng)
 
 
-_DEGRADATIONS = ((0.12, _occlude), (0.4, _relight), (0.03, _backlight), (0.14, _blur), (0.08, _darken), (0.1, _noise))
+_DEGRADATIONS = ((0.12, _occlude), (0.4, _relight), (0.03, _backlight), (0.14, _blur), (0.03, _haze), (0.08, _darken), (0.1, _noise))
 
 
 def _compress(pixels: NDArray[np.uint8], chosen: NDArray[np.int64], rng: np.random.Generator) -> None:

@@ -16,11 +16,11 @@ from .crops import Crops
 from .network import Design
 from .trees import FACE
 
-FACE_SHARE = 0.42
+FACE_SHARE = 0.36
 # Face sizes in pixels that crops are shown at, and how often each is the largest allowed.
 SIZES, SIZE_SHARES = np.array([20, 26, 32, 40]), [0.06, 0.2, 0.2, 0.54]
-EASY, HARD = 0.06, 0.6
-"""A crop is drawn by its recent error, held between these: easy ones still come, and wrong labels cannot take over."""
+FACE_ERRORS, BACKGROUND_ERRORS = (0.08, 0.35), (0.03, 0.6)
+"""A crop is drawn by its recent error, held between these: easy ones still come, and hopeless ones cannot take over."""
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Batch:
 class Batches:
     def __init__(self, crops: Crops, design: Design, seed: int) -> None:
         self.crops, self.design, self.seed = crops, design, seed
-        self.errors = np.full(len(crops.facts), HARD / 3)
+        self.errors = np.full(len(crops.facts), 0.1)
         self.reseed(0)
 
     def reseed(self, step: int) -> None:
@@ -44,7 +44,7 @@ class Batches:
         self._queue: list[NDArray[np.int64]] = []
 
     def report(self, batch: Batch, errors: NDArray[np.float32]) -> None:
-        self.errors[batch.indices] += 0.4 * (errors - self.errors[batch.indices])
+        self.errors[batch.indices] += 0.5 * (errors - self.errors[batch.indices])
 
     def draw(self, count: int, views_per_crop: int = 1) -> Batch:
         """A small network learns faster than crops are rendered, and so takes several patches from each."""
@@ -57,7 +57,9 @@ class Batches:
         return Batch(*(np.concatenate([getattr(part, name) for part in parts]) for name in Batch.__dataclass_fields__))
 
     def _choose(self, count: int, batches: int) -> NDArray[np.int64]:
-        weights, is_face = self.crops.facts["weight"] * np.clip(self.errors, EASY, HARD), self.crops.facts["is_face"]
+        is_face = self.crops.facts["is_face"]
+        urgency = np.where(is_face, self.errors.clip(*FACE_ERRORS), self.errors.clip(*BACKGROUND_ERRORS))
+        weights = self.crops.facts["weight"] * urgency
         faces = round(count * FACE_SHARE)
         sides = [(weights * is_face, faces), (weights * ~is_face, count - faces)]
         return np.hstack([self.rng.choice(len(side), (batches, share), p=side / side.sum()) for side, share in sides])

@@ -12,7 +12,7 @@ from PIL import Image
 
 from ..evaluation import squares_of
 from ..labels import Floats, Label
-from .corpus import read_grey
+from .corpus import is_background, read_grey
 
 CROP_SIDE = 112
 LARGEST_SIZE = 40
@@ -50,6 +50,14 @@ def cut_faces(label: Label, weight: float) -> Iterator[Crop]:
         for face in np.flatnonzero(sizes >= SMALLEST_SIZE):
             # The smallest faces are blurs, and too many of them teach that any blur is a face.
             yield cut(scene, label.faces[face], weight * min(sizes[face] / 22, 1) ** 3, label.landmarks[face])
+
+
+def cut_anywhere(label: Label, rng: np.random.Generator) -> Iterator[Crop]:
+    """Background at a random place. The tracker asks the last verifier about places that no scan would pass."""
+    scene = read_grey(label)
+    size, centre = min(18 * 10 ** rng.random(), *scene.shape), rng.uniform(0, scene.shape[::-1])
+    if is_background(label, np.array([[*centre, size, size]]))[0]:
+        yield cut(scene, np.concatenate([centre - size / 2, centre + size / 2]), 1.0)
 
 
 def write_crops(path: Path, crops: Iterable[Crop]) -> None:

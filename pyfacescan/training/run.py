@@ -14,7 +14,7 @@ from ..model import Model, Stage
 from . import assembly
 from .batches import Batches
 from .corpus import Corpus
-from .crops import Crop, Crops, cut_faces, write_crops
+from .crops import Crop, Crops, cut_anywhere, cut_faces, write_crops
 from .fitting import fit
 from .mining import mine
 from .network import Network
@@ -116,8 +116,11 @@ class Run:
 
     def _faces(self) -> Iterator[Crop]:
         advance = self.begin_step("faces")
+        rng = self._rng(-1)
         for label, weight in self.scenes:
             yield from cut_faces(label, weight)
+            if rng.random() < 0.3:
+                yield from cut_anywhere(label, rng)
             advance(1 / len(self.scenes))
 
     def _scenes_to_mine(self, step: Mine, rng: np.random.Generator) -> list[tuple[Label, float]]:
