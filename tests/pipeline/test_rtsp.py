@@ -58,6 +58,7 @@ def test_the_command_keeps_the_password_to_itself(start, server, clip, tmp_path)
 )
 def test_codecs_sound_and_transports(server, tmp_path, options, transport):
     server.publish(write_clip(tmp_path / "a.mov", **options))
+    time.sleep(0.3)  # join between keyframes, as with a real camera
     assert all(shows_the_face(record_of(result)) for result in first(Camera(server.url(), transport=transport)))
     assert server.count(f"is reading from path 'open', with {(transport or 'tcp').upper()}, 1 track")
 

@@ -124,7 +124,8 @@ class Publisher(threading.Thread):
                 streams = streams or [output.add_stream_from_template(stream) for stream in source.streams]
                 end = offset
                 for packet in source.demux():
-                    if packet.dts is None:
+                    # Sound from before time 0 would overlap the end of the last round.
+                    if packet.dts is None or packet.pts < 0:
                         continue
                     shift = round(offset / float(packet.time_base))
                     packet.pts += shift
