@@ -41,7 +41,7 @@ Model::Model(std::span<const StageSpec> specs) {
       if (stages_.size() != 2 || !trees || trees->window_cells() + 2 * kPlaneReach < kCellPatchSize)
         spec.fail("a network on cells comes straight after trees with a window of 12 cells or more");
     }
-    if (stage.role == Stage::Role::kVerify) last_verifier_ = static_cast<const Verifier*>(&stage);
+    if (stage.role == Stage::Role::kVerify) verifiers_.push_back(static_cast<const Verifier*>(&stage));
   }
 }
 
@@ -57,6 +57,23 @@ Candidates Model::search(const Search& search) const {
   return candidates;
 }
 
+void Model::verify(const Search& search, Candidates& faces) const {
+  const auto is_alive = [](const Candidate& face) { return face.score > -kUnbounded; };
+  for (Candidate& face : faces) face.score = 0;
+  for (const Verifier* verifier : verifiers_) {
+    Candidates alive;
+    std::ranges::copy_if(faces, std::back_inserter(alive), is_alive);
+    verifier->examine(search, alive);
+    auto examined = alive.begin();
+    for (Candidate& face : faces) {
+      if (!is_alive(face)) continue;
+      face = *examined++;
+      if (!verifier->passes(face)) face.score = -kUnbounded;
+    }
+    search.lap(verifier->name);
+  }
+}
+
 void Model::list_stages(Profile& profile) const {
   profile.entry("integrals");
   profile.entry("cell planes");
@@ -66,7 +83,7 @@ void Model::list_stages(Profile& profile) const {
 bool is_wanted(const Candidate& face, const Search& search) {
   const bool on_image =
       face.x > 0 && face.y > 0 && face.x < search.image.display_width() && face.y < search.image.display_height();
-  return face.score >= search.settings.threshold && on_image && has_size(face, search.settings, kSizeGive);
+  return face.score > search.settings.threshold && on_image && has_size(face, search.settings, kSizeGive);
 }
 
 }  // namespace facescan

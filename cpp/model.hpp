@@ -13,15 +13,16 @@ class Model {
 
   // Every candidate that leaves the last stage.
   Candidates search(const Search& search) const;
-  // Null for a model that has no network.
-  const Verifier* last_verifier() const { return last_verifier_; }
-  bool gives_landmarks() const { return last_verifier_ && last_verifier_->gives_landmarks(); }
+  // Runs only the verifiers, on boxes from elsewhere. They keep their order, and a rejected one scores -kUnbounded.
+  void verify(const Search& search, Candidates& faces) const;
+  bool has_verifiers() const { return !verifiers_.empty(); }
+  bool gives_landmarks() const { return has_verifiers() && verifiers_.back()->gives_landmarks(); }
   // Puts the stages into a profile in their order, whichever of them then run.
   void list_stages(Profile& profile) const;
 
  private:
   std::vector<std::unique_ptr<const Stage>> stages_;
-  const Verifier* last_verifier_ = nullptr;
+  std::vector<const Verifier*> verifiers_;
 };
 
 // Whether a candidate is a face that the settings ask for. A size is an estimate, so its limits have some give.

@@ -18,9 +18,10 @@ void interleave(std::span<const int8_t> weights, int channels, int8_t* packed) {
 }  // namespace
 
 Network::Network(const StageSpec& spec)
-    : patch_size_(spec.integer("patch_size", 8, kMaxPatchSize)), batch_(patch_size_ <= 32 ? 16 : 5) {
+    : patch_size_(spec.integer("patch_size", 8, kMaxPatchSize)), batch_(patch_size_ <= 32 ? 24 : 6) {
   const int count = spec.extent("strides", 0, 1, kMaxLayers);
   const auto strides = spec.array<uint8_t>("strides", {count}, 1, 8);
+  layers_.reserve(count);
   int side = patch_size_, depth = 1;
   for (int index = 0; index < count; ++index) {
     const std::string number = std::to_string(index), weights = "weights" + number;
@@ -35,12 +36,9 @@ Network::Network(const StageSpec& spec)
     // With these bounds no output leaves the range of an int, where the targets would differ.
     layer.biases = Buffer<int32_t>(spec.array<int32_t>("biases" + number, {channels}, -1e9, 1e9));
     layer.scales = Buffer<float>(spec.array<float>("scales" + number, {channels}, 0, 1));
-    layer.convolution = {kernel,
-                         kernel * depth / 4,
-                         side * depth,
-                         channels,
-                         layer.weights.data(),
-                         layer.biases.data(),
+    for (int tap = 0; tap < taps; tap += 4)
+      layer.offsets.push_back(tap / (kernel * depth) * side * depth + tap % (kernel * depth));
+    layer.convolution = {taps / 4,           channels, layer.offsets.data(), layer.weights.data(), layer.biases.data(),
                          layer.scales.data()};
     layer.pixels = output_side * output_side;
     for (int patch = 0; patch < batch_; ++patch)

@@ -23,6 +23,7 @@ class Network {
     Convolution convolution;
     int pixels;                    // of output, for one patch
     std::vector<int32_t> origins;  // where each output pixel of a batch reads
+    std::vector<int32_t> offsets;
     Buffer<int8_t> weights;
     Buffer<int32_t> biases;
     Buffer<float> scales;

@@ -16,36 +16,31 @@ template <int kPixels, int kVectors, class Output>
 XSIMD_INLINE void convolve_tile(const Convolution& layer, const uint8_t* input, const int32_t* origins, int channel,
                                 Output* output) {
   I32 sums[kPixels][kVectors];
-  const uint8_t* sources[kPixels];
+  ptrdiff_t sources[kPixels];
   FACESCAN_UNROLL
   for (int pixel = 0; pixel < kPixels; ++pixel) {
-    sources[pixel] = input + origins[pixel];
+    sources[pixel] = origins[pixel];
     FACESCAN_UNROLL
     for (int vector = 0; vector < kVectors; ++vector)
       sums[pixel][vector] = I32::load_unaligned(layer.biases + channel + vector * kInts);
   }
   const int8_t* weights = layer.weights + 4 * channel;
-  const ptrdiff_t channels = layer.channels, row_bytes = 4 * layer.quads_per_row, pitch = layer.input_bytes_per_row;
-  ptrdiff_t offset = 0, row_end = row_bytes;
-  int quads = layer.rows * layer.quads_per_row;
+  const ptrdiff_t channels = layer.channels;
+  const int32_t *offset = layer.offsets, *const end = offset + layer.quads;
   do {
+    const uint8_t* const inputs = input + *offset;
     I8 taps[kVectors];
     FACESCAN_UNROLL
     for (int vector = 0; vector < kVectors; ++vector) taps[vector] = I8::load_unaligned(weights + vector * kBytes);
     FACESCAN_UNROLL
     for (int pixel = 0; pixel < kPixels; ++pixel) {
-      const U8 quad = as<U8>(I32(load_quad(sources[pixel] + offset)));
+      const U8 quad = as<U8>(I32(load_quad(inputs + sources[pixel])));
       FACESCAN_UNROLL
       for (int vector = 0; vector < kVectors; ++vector)
         sums[pixel][vector] = dot4(sums[pixel][vector], quad, taps[vector]);
     }
     weights += 4 * channels;
-    offset += 4;
-    if (offset == row_end) {
-      row_end += pitch;
-      offset = row_end - row_bytes;
-    }
-  } while (--quads);
+  } while (++offset != end);
   const float* scales = layer.scales + channel;
   FACESCAN_UNROLL
   for (int pixel = 0; pixel < kPixels; ++pixel) {
@@ -73,9 +68,9 @@ void convolve(const Convolution& layer, const uint8_t* input, const int32_t* ori
   if constexpr (kInts < 16) {
     convolve_tiles<4, 2>(layer, input, origins, pixels, output);
   } else if (layer.channels % 64 == 0) {
-    convolve_tiles<5, 4>(layer, input, origins, pixels, output);
+    convolve_tiles<6, 4>(layer, input, origins, pixels, output);
   } else if (layer.channels % 48 == 0) {
-    convolve_tiles<6, 3>(layer, input, origins, pixels, output);
+    convolve_tiles<8, 3>(layer, input, origins, pixels, output);
   } else if (layer.channels % 32 == 0) {
     convolve_tiles<8, 2>(layer, input, origins, pixels, output);
   } else {

@@ -50,8 +50,9 @@ struct PatchArea {
 
 // A convolution without padding over channel-last bytes. Pair sums must fit 16 bits, so weights lie within ±63.
 struct Convolution {
-  int rows, quads_per_row, input_bytes_per_row, channels;
-  const int8_t* weights;  // [row][quad][channel][4]
+  int quads, channels;
+  const int32_t* offsets;  // [quad]: where four neighbouring inputs lie, from a pixel's origin
+  const int8_t* weights;   // [quad][channel][4]
   const int32_t* biases;
   const float* scales;
 };

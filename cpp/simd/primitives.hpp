@@ -88,7 +88,16 @@ XSIMD_INLINE void store_bytes(void* p, I32 v) {
   _mm_storeu_si128((__m128i*)p, _mm512_cvtusepi32_epi8(xsimd::max(v, I32(0))));
 }
 XSIMD_INLINE void store_bytes(void* p, U16 v) { _mm256_storeu_si256((__m256i*)p, _mm512_cvtepi16_epi8(v)); }
-XSIMD_INLINE I32 dot4(I32 sum, U8 a, I8 b) { return _mm512_dpbusd_epi32(sum, a, b); }
+XSIMD_INLINE I32 dot4(I32 sum, U8 a, I8 b) {
+#if defined(__GNUC__) && !defined(__clang__)
+  // Around the intrinsic GCC copies each sum twice a step, and spills a full tile.
+  __m512i total = sum;
+  asm("vpdpbusd %2, %1, %0" : "+v"(total) : "v"(__m512i(a)), "v"(__m512i(b)));
+  return total;
+#else
+  return _mm512_dpbusd_epi32(sum, a, b);
+#endif
+}
 XSIMD_INLINE U8 lookup64(const uint8_t* table, I8 index) {
   return _mm512_permutexvar_epi8(index, U8::load_unaligned(table));
 }

@@ -26,7 +26,7 @@ class TileIndex {
   }
 
  private:
-  static constexpr float kTileSize = 128;
+  static constexpr float kTileSize = 64;
   struct Link {
     int value, next;
   };
@@ -59,10 +59,14 @@ void Merge::run(const Search& search, Candidates& candidates) const {
     Candidate best, mean;
     float votes;
   };
-  std::ranges::stable_sort(candidates, std::greater{}, &Candidate::score);
+  std::vector<std::pair<float, int>> order;  // equal scores keep their order
+  for (const Candidate& face : candidates) order.emplace_back(-face.score, int(order.size()));
+  std::ranges::sort(order);
   std::vector<Heap> heaps;
+  heaps.reserve(candidates.size());
   TileIndex index(search.image);
-  for (const Candidate& face : candidates) {
+  for (const auto& place : order) {
+    const Candidate& face = candidates[place.second];
     int owner = int(heaps.size());
     index.each_near(face, [&](int heap) {
       if (is_same_face(face, heaps[heap].best, iou_, covered_)) owner = std::min(owner, heap);

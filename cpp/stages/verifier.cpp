@@ -61,7 +61,7 @@ void Verifier::look(const Search& search, std::span<Candidate> faces, bool mirro
     const float* outputs = network_.run(patches, int(group.size()));
     for (Candidate& face : group) {
       face.score = outputs[0] + carry_ * face.score;
-      if (mirrored || face.score >= cutoff_) correct(face, outputs, mirrored);
+      if (mirrored || passes(face)) correct(face, outputs, mirrored);
       outputs += Network::kOutputs;
     }
   });
@@ -87,7 +87,7 @@ void Verifier::examine(const Search& search, std::span<Candidate> faces) const {
 
 void Verifier::run(const Search& search, Candidates& candidates) const {
   examine(search, candidates);
-  std::erase_if(candidates, [&](const Candidate& face) { return face.score < cutoff_; });
+  std::erase_if(candidates, [&](const Candidate& face) { return !passes(face); });
 }
 
 }  // namespace facescan

@@ -14,6 +14,7 @@ class Verifier : public Stage {
   void run(const Search& search, Candidates& candidates) const override;
   // Scores and corrects, and drops nothing.
   void examine(const Search& search, std::span<Candidate> faces) const;
+  bool passes(const Candidate& face) const { return face.score >= cutoff_; }
   bool gives_landmarks() const { return landmarks_; }
 
  private:

@@ -9,8 +9,8 @@ namespace {
 constexpr double kLongestGap = 2, kUsualGap = 1. / 30, kMemorySeconds = 0.8;
 constexpr float kCutLikeness = 0.45f, kLargeChangeLikeness = 0.8f;
 constexpr int kOutlineColumns = 16, kOutlineRows = 12;
-constexpr float kFarMove = 0.15f, kFarthestReturn = 1.5f;  // face sizes
-constexpr float kBeyondDoubt = 1.5f;                       // log-odds above the threshold
+constexpr float kFarthestReturn = 1.5f;  // face sizes
+constexpr float kBeyondDoubt = 1.5f;     // log-odds above the threshold
 
 Region around(const Candidate& face) {
   const float size = face.size();
@@ -63,21 +63,14 @@ std::vector<Region> Tracker::follow(const Search& frame, double last_time) {
   std::vector<Region> around_lost;
   Candidates expected;
   for (const Track& track : tracks_) expected.push_back(track.expected(time_));
-  if (const Verifier* verifier = model_->last_verifier()) {
+  if (model_->has_verifiers() && !tracks_.empty()) {
     Search alone = frame;
     if (tracks_.size() < 16) alone.settings.threads = 1;
     Candidates found = expected;
-    verifier->examine(alone, found);
+    model_->verify(alone, found);
     std::vector<float> surprise;
-    for (size_t index = 0; index < found.size(); ++index) {
-      Candidate& face = found[index];
-      const Candidate& guess = expected[index];
-      // A look from far off centre places the box poorly.
-      if (std::hypot(face.x - guess.x, face.y - guess.y) > kFarMove * guess.size())
-        verifier->examine(alone, {&face, 1});
-      surprise.push_back(1 - iou(face, guess) + (tracks_[index].seen_at == last_time ? 0.f : 1.f));
-    }
-    frame.lap(verifier->name);
+    for (size_t index = 0; index < found.size(); ++index)
+      surprise.push_back(1 - iou(found[index], expected[index]) + (tracks_[index].seen_at == last_time ? 0.f : 1.f));
     // Where two tracks land on one face, it goes to the one that had it, or else expected it best.
     std::vector<size_t> order(found.size());
     std::iota(order.begin(), order.end(), 0);

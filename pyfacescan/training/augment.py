@@ -137,7 +137,15 @@ def _darken(canvases: torch.Tensor, size: float, rng: np.random.Generator) -> to
     return canvases * _each(canvases, 0.1, 0.45, rng) + torch.randn_like(canvases) * _each(canvases, 0.3, 4, rng)
 
 
-_DEGRADATIONS = ((0.12, _occlude), (0.4, _relight), (0.03, _backlight), (0.14, _blur), (0.03, _haze), (0.08, _darken), (0.1, _noise))
+_DEGRADATIONS = (
+    (0.12, _occlude),
+    (0.4, _relight),
+    (0.03, _backlight),
+    (0.14, _blur),
+    (0.03, _haze),
+    (0.08, _darken),
+    (0.1, _noise),
+)
 
 
 def _compress(pixels: NDArray[np.uint8], chosen: NDArray[np.int64], rng: np.random.Generator) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,13 +19,26 @@ PILOT_SCENES = 600
 MOST_PER_SCENE = 60
 
 
+def _transposed(label: Label) -> Label:
+    return replace(label, faces=label.faces[:, [1, 0, 3, 2]], ignore=label.ignore[:, [1, 0, 3, 2]])
+
+
+def _upside_down(label: Label, height: int) -> Label:
+    faces, ignore = (
+        boxes[:, [0, 3, 2, 1]] * [1, -1, 1, -1] + [0, height, 0, height] for boxes in (label.faces, label.ignore)
+    )
+    return replace(label, faces=faces, ignore=ignore)
+
+
 def _false_alarms(model: Model, label: Label, rng: np.random.Generator) -> tuple[NDArray[np.uint8], Floats, Floats]:
-    """The scene, its false alarms' boxes and their scores. A random smallest face moves the grid on each visit."""
+    """The scene, its false alarms' boxes and their scores. Each visit has its own grid and side up, so finds others."""
     scene = read_grey(label)
-    searched = scene[:, ::-1] if (mirrored := rng.random() < 0.5) else scene
-    found = model.engine.candidates(pixels_of(searched), _core.Settings(rng.uniform(18, 26))).astype(np.float64)
-    if mirrored:
-        found[:, 0] = scene.shape[1] - found[:, 0]
+    if rng.random() < 0.5:
+        label, scene = _transposed(label), scene.T
+    if rng.random() < 0.35:
+        label, scene = _upside_down(label, len(scene)), scene[::-1]
+    scene = np.ascontiguousarray(scene)
+    found = model.engine.candidates(pixels_of(scene), _core.Settings(rng.uniform(18, 26))).astype(np.float64)
     found = found[is_background(label, found)]
     return scene, np.hstack([found[:, :2] - found[:, 2:4] / 2, found[:, :2] + found[:, 2:4] / 2]), found[:, 4]
 
