@@ -44,7 +44,8 @@ def read_labels(path: Path) -> list[Label]:
         except UnicodeDecodeError:
             raise ValueError(f"{path}, line {number}: this is not UTF-8 text; save the file as UTF-8") from None
         except json.JSONDecodeError as error:
-            raise ValueError(f"{path}, line {number}, column {error.colno}: not JSON: {error.msg}") from None
+            problem = f"not JSON ({error.msg}); each line holds one whole object"
+            raise ValueError(f"{path}, line {number}, column {error.colno}: {problem}") from None
         except ValueError as error:
             raise ValueError(f"{path}, line {number}: {error}") from None
     return labels
@@ -67,7 +68,7 @@ def _parse(fields: object, folder: Path, number: int) -> Label:
 
 
 def _boxes(value: object, key: str) -> Floats:
-    boxes = _rows(value, 4, f'"{key}" is a list of boxes, each x1, y1, x2, y2')
+    boxes = _rows(value, 4, f'"{key}" is a list of boxes, each four plain numbers: x1, y1, x2, y2')
     if (boxes[:, 2:] < boxes[:, :2]).any():
         raise ValueError(f'a box in "{key}" ends before it starts; boxes are x1, y1, x2, y2, not x, y, width, height')
     return boxes
