@@ -7,14 +7,13 @@ trained on those images, but was on others from the same sets. Boxes in the prof
 backgrounds are model-labelled, by YuNet, which favours it.
 """
 
-import argparse
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
 from degradations import DEGRADATIONS
 from foliage import leafy
-from scoring import Sample, evaluations_of, finders_with, samples_of
+from scoring import Sample, evaluations_of, finders_with, parser_for, samples_of
 from tables import print_table
 
 from pyfacescan.assessment.survey import read_set
@@ -22,11 +21,8 @@ from pyfacescan.training.corpus import Corpus
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("weights", type=Path)
-    parser.add_argument("labels", type=Path)
+    parser = parser_for(__doc__)
     parser.add_argument("corpus", type=Path)
-    parser.add_argument("--every", type=int, default=1, help="use every Nth of those images")
     args = parser.parse_args()
     finders = finders_with(args.weights)
     plain = list(samples_of(label for label in read_set(args.labels)[:: 3 * args.every] if len(label.faces)))

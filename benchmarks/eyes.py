@@ -5,11 +5,8 @@
 The labels have "eyes", four numbers for each face, as CMU+MIT's do.
 """
 
-import argparse
-from pathlib import Path
-
 import numpy as np
-from scoring import finders_with, samples_of
+from scoring import finders_with, parser_for, samples_of
 from tables import print_table
 
 from pyfacescan.assessment.survey import read_set
@@ -17,11 +14,7 @@ from pyfacescan.evaluation import match
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("weights", type=Path)
-    parser.add_argument("labels", type=Path)
-    parser.add_argument("--every", type=int, default=1, help="use every Nth image")
-    args = parser.parse_args()
+    args = parser_for(__doc__).parse_args()
     finders = finders_with(args.weights)
     errors: dict[str, list[float]] = {name: [] for name in finders}
     for label, picture in samples_of(read_set(args.labels)[:: args.every]):

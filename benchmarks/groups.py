@@ -5,10 +5,7 @@
 The labels have a "group" and a "gender", as FairFace's do.
 """
 
-import argparse
-from pathlib import Path
-
-from scoring import evaluations_of, finders_with, samples_of
+from scoring import evaluations_of, finders_with, parser_for, samples_of
 from tables import print_table
 
 from pyfacescan.assessment.survey import read_set
@@ -16,11 +13,7 @@ from pyfacescan.evaluation import Evaluation
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("weights", type=Path)
-    parser.add_argument("labels", type=Path)
-    parser.add_argument("--every", type=int, default=1, help="use every Nth image")
-    args = parser.parse_args()
+    args = parser_for(__doc__).parse_args()
     finders, labels = finders_with(args.weights), read_set(args.labels)[:: args.every]
     evaluations = evaluations_of(finders, samples_of(labels))
 

@@ -1,5 +1,6 @@
 """What the benchmarks of accuracy share. They time nothing, so a busy machine does not matter to them."""
 
+import argparse
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -11,6 +12,14 @@ from pyfacescan.evaluation import Evaluation
 from pyfacescan.labels import Label
 
 Sample = tuple[Label, peers.Picture]
+
+
+def parser_for(description: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("weights", type=Path, help="the folder with YuNet's weights")
+    parser.add_argument("labels", type=Path)
+    parser.add_argument("--every", type=int, default=1, help="use every Nth image")
+    return parser
 
 
 def finders_with(weights: Path) -> dict[str, peers.Find]:
