@@ -8,7 +8,7 @@ namespace facescan {
 namespace {
 
 constexpr int kCodes = 512, kMaxSteps = 64, kMaxLookups = 2048, kMaxDepth = 18;
-constexpr int kLookupsAtOnce = 4;
+constexpr int kLookupsAtOnce = 4, kPatchesAtOnce = 8;
 
 }  // namespace
 
@@ -70,29 +70,36 @@ void OffsetTree::patch_means(const int8_t* plane, int cells_per_row, std::span<c
   }
 }
 
-// On the way down, a patch's `score` is its node.
+// A few patches go down together, so that none waits for its own last load. The last one fills a short group.
 void OffsetTree::move_to_faces(const int8_t* plane, int cells_per_row, std::span<WindowScore> patches) const {
   if (patches.empty()) return;
-  const auto descend = [&, tests = tests_.data()](auto bar) {
-    for (WindowScore& patch : patches) patch.score = 0;
-    for (int level = 0; level < depth_; ++level)
-      for (size_t index = 0; index < patches.size(); ++index) {
-        auto& [first, node] = patches[index];
-        const uint8_t* test = tests + 4 * node;
-        node = 2 * node + 1 + (plane[first + test[0] * cells_per_row + test[1]] <= bar(index, first, test));
+  const auto descend = [&, tests = tests_.data(), pitch = size_t(cells_per_row)](auto bar) {
+    for (size_t first = 0; first < patches.size(); first += kPatchesAtOnce) {
+      const auto index = [&](size_t lane) { return std::min(first + lane, patches.size() - 1); };
+      const int8_t* cells[kPatchesAtOnce];
+      size_t nodes[kPatchesAtOnce] = {};
+      for (size_t lane = 0; lane < kPatchesAtOnce; ++lane) cells[lane] = plane + patches[index(lane)].window;
+      for (int level = 0; level < depth_; ++level)
+        for (size_t lane = 0; lane < kPatchesAtOnce; ++lane) {
+          const uint8_t* test = tests + 4 * nodes[lane];
+          nodes[lane] =
+              2 * nodes[lane] + 1 + (cells[lane][test[0] * pitch + test[1]] <= bar(index(lane), cells[lane], test));
+        }
+      for (size_t lane = 0; lane < kPatchesAtOnce; ++lane) {
+        const uint8_t* offset = &offsets_[2 * (nodes[lane] - tests_.size() / 4)];
+        patches[index(lane)].window = int(cells[lane] - plane) - (offset[0] * cells_per_row + offset[1]);
       }
+    }
   };
   if (against_mean_) {
     thread_local Buffer<int8_t> scratch;
     int8_t* means = scratch.room_for(patches.size());
     patch_means(plane, cells_per_row, patches, means);
-    descend([&](size_t index, int, const uint8_t*) { return means[index]; });
+    descend([&](size_t index, const int8_t*, const uint8_t*) { return means[index]; });
   } else {
-    descend([&](size_t, int first, const uint8_t* test) { return plane[first + test[2] * cells_per_row + test[3]]; });
-  }
-  for (auto& [first, node] : patches) {
-    const uint8_t* offset = &offsets_[2 * size_t(node - ((1 << depth_) - 1))];
-    first -= offset[0] * cells_per_row + offset[1];
+    descend([pitch = size_t(cells_per_row)](size_t, const int8_t* cells, const uint8_t* test) {
+      return cells[test[2] * pitch + test[3]];
+    });
   }
 }
 
