@@ -127,7 +127,7 @@ XSIMD_INLINE void normalise(const int32_t (*cells)[kMaxPatchSize], int size, uin
   }
   const double count = (last - first) * (last - first), mean = xsimd::reduce_add(sums) / count;
   const auto variance = float(xsimd::reduce_add(squares) / count - mean * mean);
-  const F32 gain = F32(kContrast / 16) / xsimd::sqrt(F32(variance + kNoiseFloor * kNoiseFloor));
+  const F32 gain = quotient(F32(kContrast / 16), root(F32(variance + kNoiseFloor * kNoiseFloor)));
   const F32 offset = F32(128) - gain * float(mean * 16);
   for (int row = 0; row < size; ++row)
     for (int column = 0; column < size; column += kInts)

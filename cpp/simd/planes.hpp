@@ -9,7 +9,7 @@ namespace {
 void mean_plane(const float* sums, const float* column_gains, float gain, float offset, int cells, int8_t* plane) {
   const auto tones = [&](int cell) {
     const F32 mean = F32::load_unaligned(sums + cell) * F32::load_unaligned(column_gains + cell) * gain + offset;
-    return xsimd::nearbyint_as_int(xsimd::sqrt(xsimd::min(xsimd::max(mean, F32(0)), F32(255)) * 255.f)) ^ 128;
+    return xsimd::nearbyint_as_int(root(xsimd::min(xsimd::max(mean, F32(0)), F32(255)) * 255.f)) ^ 128;
   };
   int cell = 0;
   for (; cell + kInts <= cells; cell += kInts) store_bytes(plane + cell, tones(cell));

@@ -74,6 +74,15 @@ XSIMD_INLINE F32 lane_numbers() {
   return F32::load_unaligned(numbers);
 }
 
+// Correctly rounded on every target. On NEON, xsimd's square root and division of floats are only estimates.
+#if XSIMD_WITH_NEON64
+XSIMD_INLINE F32 root(F32 v) { return vsqrtq_f32(v); }
+XSIMD_INLINE F32 quotient(F32 a, F32 b) { return vdivq_f32(a, b); }
+#else
+XSIMD_INLINE F32 root(F32 v) { return xsimd::sqrt(v); }
+XSIMD_INLINE F32 quotient(F32 a, F32 b) { return a / b; }
+#endif
+
 // load_ints, load_shorts: one byte for each lane, widened.
 // store_bytes: each lane as a byte. Ints saturate to 0..255; shorts are in that range already.
 // dot4: adds four products of unsigned and signed bytes to each int.

@@ -50,19 +50,19 @@ void sgi_features(const SgiSums& row, SgiGains gains, float* features, int float
     const auto store = [&](int feature, F32 values) {
       values.store_unaligned(features + feature * floats_per_feature + cell);
     };
-    const F32 pixels = F32::load_unaligned(row.widths + cell) * row.height, share = F32(1) / pixels;
+    const F32 pixels = F32::load_unaligned(row.widths + cell) * row.height, share = quotient(F32(1), pixels);
     const F32 across = sum(0), down = sum(2);
-    const F32 spread_x = xsimd::sqrt(xsimd::max(pixels * sum(1) - across * across, F32(0)));
-    const F32 spread_y = xsimd::sqrt(xsimd::max(pixels * sum(3) - down * down, F32(0)));
+    const F32 spread_x = root(xsimd::max(pixels * sum(1) - across * across, F32(0)));
+    const F32 spread_y = root(xsimd::max(pixels * sum(3) - down * down, F32(0)));
     const F32 spreads = spread_x * spread_y;  // zero, or at least one
-    const F32 correlation = (pixels * sum(4) - across * down) / xsimd::max(spreads, F32(1));
+    const F32 correlation = quotient(pixels * sum(4) - across * down, xsimd::max(spreads, F32(1)));
     const F32 levels[4] = {across * share * gains.mean_x, spread_x * share * gains.deviation_x,
                            down * share * gains.mean_y, spread_y * share * gains.deviation_y};
     F32 gain(1);
     if (gains.contrast_floor >= 1e-3f) {
       const F32 energy =
           (levels[0] * levels[0] + levels[1] * levels[1]) + (levels[2] * levels[2] + levels[3] * levels[3]);
-      gain /= xsimd::sqrt(energy) + gains.contrast_floor;
+      gain = quotient(gain, root(energy) + gains.contrast_floor);
     }
     for (int feature = 0; feature < 4; ++feature) store(feature, levels[feature] * gain);
     store(4, xsimd::select(spreads > F32(0), xsimd::min(xsimd::max(correlation, F32(-1)), F32(1)), F32(0)));
