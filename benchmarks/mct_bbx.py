@@ -13,10 +13,10 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-import cv2
 import numpy as np
 from matplotlib.axes import Axes
-from paper_report import best_seconds, haar_cascade, plots, print_table
+from numpy.typing import ArrayLike
+from paper_report import best_seconds, haar_cascade, opencv, plots, print_table
 
 from pyfacescan import _core
 from pyfacescan.detector import log_odds
@@ -101,7 +101,7 @@ class Variants:
         }
 
 
-def draw(plot: Axes, name: str, xs: Iterable[float], ys: Iterable[float]) -> None:
+def draw(plot: Axes, name: str, xs: ArrayLike, ys: ArrayLike) -> None:
     colour = {"shifted": "C0", "unshifted": "C1", "OpenCV": "C2"}.get(name.partition(",")[0])
     plot.plot(xs, ys, "--" if "plain" in name else "-", marker=".", color=colour, label=name)
 
@@ -130,7 +130,7 @@ def haar_curve(stills: Stills) -> Curve:
     for image in stills.images:
         factor, rows = MIN_FACE / HAAR_WINDOW, [np.empty((0, 3))]
         while min(image.shape) >= factor * HAAR_WINDOW:
-            level = cv2.resize(image, None, fx=1 / factor, fy=1 / factor, interpolation=cv2.INTER_AREA)
+            level = opencv.resize(image, None, fx=1 / factor, fy=1 / factor, interpolation=opencv.INTER_AREA)
             corners = np.reshape(cascade.detectMultiScale(level, 1.1, 0, minSize=window, maxSize=window), (-1, 4))
             rows.append(np.column_stack([corners[:, :2], np.full(len(corners), factor)]))
             factor *= SCALE_STEP
@@ -139,7 +139,7 @@ def haar_curve(stills: Stills) -> Curve:
     def on_grid(rows: np.ndarray, spacing: int) -> np.ndarray:
         x, y, factor = rows[(rows[:, :2] % spacing == 0).all(axis=1)].T
         boxes = np.column_stack([x, y, np.full((len(x), 2), HAAR_WINDOW)]) * factor[:, None]
-        boxes = boxes[np.array(cv2.dnn.NMSBoxes(boxes, np.ones(len(boxes)), 0, 0.3), int)]
+        boxes = boxes[np.array(opencv.dnn.NMSBoxes(boxes, np.ones(len(boxes)), 0, 0.3), int)]
         return np.column_stack([boxes[:, :2] + boxes[:, 2:] / 2, boxes[:, 2:], np.zeros(len(boxes))])
 
     return np.array([stills.judge(on_grid(rows, spacing) for rows in hits) for spacing in SPACINGS[1::2]]).T

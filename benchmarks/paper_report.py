@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from time import thread_time
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import cv2
 from matplotlib.axes import Axes
@@ -15,12 +15,15 @@ from pyfacescan import _core
 
 Name = TypeVar("Name")
 
+opencv: Any = cv2
+"""Untyped: the project is checked against OpenCV 5, which has neither HOG nor Haar."""
 
-def haar_cascade() -> "cv2.CascadeClassifier":
+
+def haar_cascade() -> Any:
     if not hasattr(cv2, "CascadeClassifier"):
         raise SystemExit(f"this is OpenCV {cv2.__version__}; the benchmark needs opencv-python-headless<5")
     cv2.setNumThreads(1)
-    return cv2.CascadeClassifier(cv2.data.haarcascades + "haarcascade_frontalface_alt.xml")
+    return opencv.CascadeClassifier(opencv.data.haarcascades + "haarcascade_frontalface_alt.xml")
 
 
 def best_seconds(runs: Mapping[Name, Callable[[], object]], rounds: int) -> dict[Name, float]:

@@ -9,10 +9,10 @@ import argparse
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
-import cv2
 import numpy as np
-from paper_report import best_seconds, haar_cascade, plots, print_table
+from paper_report import best_seconds, haar_cascade, opencv, plots, print_table
 from sklearn.svm import LinearSVC
 
 from pyfacescan import Detector, _core, features
@@ -34,8 +34,8 @@ Describe = Callable[[np.ndarray], np.ndarray]
 Fit = Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, float]]
 
 
-def hog_descriptor() -> "cv2.HOGDescriptor":
-    return cv2.HOGDescriptor((WINDOW, WINDOW), (8, 8), (4, 4), (4, 4), 9, _nlevels=SCALES)
+def hog_descriptor() -> Any:
+    return opencv.HOGDescriptor((WINDOW, WINDOW), (8, 8), (4, 4), (4, 4), 9, _nlevels=SCALES)
 
 
 def fit_hog(faces: np.ndarray, others: np.ndarray, penalty: float = PAPER_PENALTY) -> tuple[np.ndarray, float]:
@@ -49,18 +49,19 @@ def sgi_cells(image: np.ndarray, overlapping: bool = True) -> np.ndarray:
 
 
 def bundled_cells(image: np.ndarray) -> np.ndarray:
-    return _core.sgi_windows(pixels_of(image), np.array([[WINDOW / 2, WINDOW / 2, WINDOW]]), CONTRAST_FLOOR)[0]
+    whole = np.array([[WINDOW / 2, WINDOW / 2, WINDOW]])
+    return _core.sgi_windows(pixels_of(image), whole, CONTRAST_FLOOR).squeeze(0)
 
 
 def described(images: np.ndarray, describe: Describe) -> np.ndarray:
-    return np.array([describe(cv2.resize(image, (WINDOW, WINDOW))) for image in images])
+    return np.array([describe(opencv.resize(image, (WINDOW, WINDOW))) for image in images])
 
 
 def miss_rates(classifier: tuple[np.ndarray, float], faces: np.ndarray, others: np.ndarray) -> np.ndarray:
     """At each of FALSE_POSITIVE_RATES, which the paper counts against all windows, faces included."""
     face_scores, other_scores = (part.reshape(len(part), -1) @ classifier[0].ravel() for part in (faces, others))
     bars = np.sort(other_scores)[::-1][(FALSE_POSITIVE_RATES * (len(faces) + len(others)) + 1e-6).astype(int)]
-    return (face_scores <= bars[:, None]).mean(axis=1)
+    return np.asarray((face_scores <= bars[:, None]).mean(axis=1))
 
 
 def classifier_experiment(cbcl: dict[str, np.ndarray], folder: Path) -> None:
@@ -99,11 +100,11 @@ def with_resizing(model: Model, photo: np.ndarray) -> Callable[[], object]:
     def detect() -> object:
         found = []
         for factor in SCALE_STEP ** np.arange(SCALES):
-            level = cv2.resize(photo, None, fx=1 / factor, fy=1 / factor) if factor > 1 else photo
+            level = opencv.resize(photo, None, fx=1 / factor, fy=1 / factor) if factor > 1 else photo
             found.append(scan.candidates(pixels_of(level), settings) * [factor, factor, factor, factor, 1])
         rows = np.vstack(found)
         rows[:, :2] -= rows[:, 2:4] / 2
-        return cv2.dnn.NMSBoxes(rows[:, :4], np.exp(rows[:, 4]), 0, 0.3)
+        return opencv.dnn.NMSBoxes(rows[:, :4], np.exp(rows[:, 4]), 0, 0.3)
 
     return detect
 
@@ -111,7 +112,7 @@ def with_resizing(model: Model, photo: np.ndarray) -> Callable[[], object]:
 def hog_scan(cbcl: dict[str, np.ndarray], photo: np.ndarray) -> Callable[[], object]:
     """Its threshold passes few windows, since OpenCV's merging takes time by the square of their number."""
     hog = hog_descriptor()
-    weights, bias = fit_hog(*(described(cbcl[key], hog.compute) for key in ("train_faces", "train_nonfaces")))
+    weights, bias = fit_hog(described(cbcl["train_faces"], hog.compute), described(cbcl["train_nonfaces"], hog.compute))
     hog.setSVMDetector(np.append(weights, bias).astype(np.float32))
     detect = partial(hog.detectMultiScale, photo, winStride=(4, 4), padding=(0, 0), scale=SCALE_STEP)
     margins = np.sort(np.ravel(detect(hitThreshold=0, groupThreshold=0)[1]))
@@ -126,7 +127,7 @@ def on_target(target: str, run: Callable[[], object]) -> None:
 
 
 def timing_experiment(cbcl: dict[str, np.ndarray], path: Path) -> None:
-    whole = cv2.imread(str(path), cv2.IMREAD_GRAYSCALE)
+    whole = opencv.imread(str(path), opencv.IMREAD_GRAYSCALE)
     if whole is None or whole.shape[0] < PHOTO_HEIGHT or whole.shape[1] < PHOTO_WIDTH:
         raise SystemExit(f"{path} is not a photograph of at least {PHOTO_WIDTH}x{PHOTO_HEIGHT}")
     top, left = (whole.shape[0] - PHOTO_HEIGHT) // 2, (whole.shape[1] - PHOTO_WIDTH) // 2
@@ -138,7 +139,7 @@ def timing_experiment(cbcl: dict[str, np.ndarray], path: Path) -> None:
     def resize_free(model: Model) -> Callable[[], object]:
         return partial(Detector(model, WINDOW, WINDOW * SCALE_STEP ** (SCALES - 1), 0.0, threads=1).detect, photo)
 
-    runs = {
+    runs: dict[str, Callable[[], object]] = {
         "SGI, resize-free": resize_free(full),
         "SGI with resizing": with_resizing(full, photo),
         "HOG": hog_scan(cbcl, photo),
