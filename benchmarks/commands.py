@@ -54,7 +54,11 @@ def write_jpegs(clip: Path, folder: Path) -> list[Path]:
 
 
 def watching(
-    folder: Path, clip: Path, *arguments: object, env: dict | None = None, view: Callable | None = None
+    folder: Path,
+    clip: Path,
+    *arguments: object,
+    env: dict[str, str] | None = None,
+    view: Callable[[Command], None] | None = None,
 ) -> str:
     """The CPU that `watch` uses in its steady state, its window's process included, and how soon it obeys Ctrl-C."""
     run = Command(folder, "watch", clip, "--jsonl", "-", *arguments, env=env)
@@ -78,7 +82,7 @@ def watching(
 
 
 def fetch_picture(run: Command) -> None:
-    url = re.search(r"serving (\S+)", run.stderr)[1]
+    url = re.findall(r"serving (\S+)", run.stderr)[0]
     with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url + "picture/0") as response:
         response.read()
 

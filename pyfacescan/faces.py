@@ -28,7 +28,7 @@ class Faces:
     scores: NDArray[np.float32]
     """(N,), from 0 to 1."""
     landmarks: NDArray[np.float32] | None = None
-    """(N, 5, 2): the eye on the image's left, the other eye, the nose, the mouth corners. None if the model has none."""
+    """(N, 5, 2): the eye on the image's left, the other eye, the nose, the mouth corners. Some models have none."""
     ids: NDArray[np.int64] | None = None
     """(N,), from a `Tracker`; otherwise None."""
 

@@ -29,18 +29,22 @@ void Thumbnail::read(GreyView image, int cell_width, int line_step, int lines) {
   });
 }
 
-float likeness(const Thumbnail& before, const Thumbnail& now) {
-  constexpr float kBlank = 3 * 3;
-  const auto count = float(now.means.size());
-  const float mean_before = total(before) / count, mean_now = total(now) / count;
-  float shared = kBlank * count, spread_before = shared, spread_now = shared;
-  for (size_t cell = 0; cell < now.means.size(); ++cell) {
-    const float a = before.means[cell] - mean_before, b = now.means[cell] - mean_now;
-    shared += a * b;
-    spread_before += a * a;
-    spread_now += b * b;
+float likeness(const Thumbnail& before, const Thumbnail& now, int across, int down) {
+  constexpr double kBlank = 3 * 3;
+  double count = 0, sum_a = 0, sum_b = 0, sum_aa = 0, sum_bb = 0, sum_ab = 0;
+  for (int row = std::max(-down, 0); row < now.rows - std::max(down, 0); ++row) {
+    for (int column = std::max(-across, 0); column < now.columns - std::max(across, 0); ++column, ++count) {
+      const double a = before.means[row * now.columns + column];
+      const double b = now.means[(row + down) * now.columns + column + across];
+      sum_a += a, sum_b += b, sum_aa += a * a, sum_bb += b * b, sum_ab += a * b;
+    }
   }
-  return shared / std::sqrt(spread_before * spread_now);
+  if (count == 0) return 0;
+  const auto covariance = [&](double products, double a, double b) {
+    return (products - a * b / count) / count + kBlank;
+  };
+  return float(covariance(sum_ab, sum_a, sum_b) /
+               std::sqrt(covariance(sum_aa, sum_a, sum_a) * covariance(sum_bb, sum_b, sum_b)));
 }
 
 std::vector<CellBox> take_changes(Thumbnail& reference, const Thumbnail& now, int gap) {

@@ -15,7 +15,8 @@ struct Thumbnail {
 };
 
 // From 1 for the same picture, at any exposure, to 0 for an unrelated one. Two blank pictures are the same.
-float likeness(const Thumbnail& before, const Thumbnail& now);
+// The picture is taken to have moved by the given cells.
+float likeness(const Thumbnail& before, const Thumbnail& now, int across = 0, int down = 0);
 
 // Cells, with the right and bottom ones excluded.
 struct CellBox {

@@ -37,7 +37,9 @@ void Track::observe(const Candidate& face, float threshold, double time) {
 }
 
 float Track::bar(float threshold, double time) const {
-  return time - sure_at_ > kLenientSeconds ? threshold : threshold - std::clamp(trust_ - threshold, 0.f, kMostLeniency);
+  return time - sure_at_ > kLenientSeconds
+             ? threshold
+             : threshold - std::clamp(trust_ - threshold - kBeyondDoubt, 0.f, kMostLeniency);
 }
 
 float Track::distance_to(const Candidate& face, double time) const {

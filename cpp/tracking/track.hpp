@@ -7,6 +7,8 @@
 
 namespace facescan {
 
+constexpr float kBeyondDoubt = 1.5f;  // log-odds above the threshold
+
 class Track {
  public:
   Track(const Candidate& face, double time)

@@ -7,10 +7,11 @@ namespace facescan {
 namespace {
 
 constexpr double kLongestGap = 2, kUsualGap = 1. / 30, kMemorySeconds = 0.8;
-constexpr float kCutLikeness = 0.45f, kLargeChangeLikeness = 0.8f;
-constexpr int kOutlineColumns = 16, kOutlineRows = 12;
+constexpr float kCutLikeness = 0.55f, kLargeChangeLikeness = 0.8f;
+constexpr int kOutlineColumns = 16, kOutlineRows = 10, kOutlineLines = 3;
 constexpr float kFarthestReturn = 1.5f;  // face sizes
-constexpr float kBeyondDoubt = 1.5f;     // log-odds above the threshold
+// Video gives a false alarm many tries, and a followed box settles on the best-looking spot. In log-odds.
+constexpr float kManyLooks = 0.5f;
 
 Region around(const Candidate& face) {
   const float size = face.size();
@@ -24,7 +25,7 @@ double area_within(const Region& region, const Image& image) {
 
 }  // namespace
 
-Tracker::Faces Tracker::update(const Search& frame, double time) {
+Tracker::Faces Tracker::update(Search frame, double time) {
   const double last_time = time_, seconds = time == stamp_ ? kUsualGap : time - stamp_;
   const Change change = judge_change(frame.image, seconds);
   stamp_ = time;
@@ -34,6 +35,7 @@ Tracker::Faces Tracker::update(const Search& frame, double time) {
   std::vector<Region> regions = {Region{}};
   if (change == Change::kOrdinary) {
     regions = patrol_.advance(frame, seconds);
+    if (model_->has_verifiers()) frame.settings.threshold += kManyLooks;
   } else {
     patrol_.restart(frame);
   }
@@ -52,10 +54,14 @@ Tracker::Change Tracker::judge_change(const Image& image, double seconds) {
   const GreyView luma = image.luma;
   const std::array geometry = {float(luma.width), float(luma.height), image.scale_x, image.scale_y};
   std::swap(outline_, last_outline_);
-  outline_.read(luma, std::max(luma.width / kOutlineColumns, 1), std::max(luma.height / kOutlineRows, 1), 1);
+  outline_.read(luma, std::max(luma.width / kOutlineColumns, 1),
+                std::max(luma.height / (kOutlineRows * kOutlineLines), 1), kOutlineLines);
   if (std::exchange(geometry_, geometry) != geometry || seconds < 0 || seconds > kLongestGap) return Change::kCut;
-  const float alike = likeness(last_outline_, outline_);
-  return alike < kCutLikeness ? Change::kCut : alike < kLargeChangeLikeness ? Change::kLarge : Change::kOrdinary;
+  if (likeness(last_outline_, outline_) >= kLargeChangeLikeness) return Change::kOrdinary;
+  for (const int down : {0, -1, 1})  // a quick pan is no cut
+    for (const int across : {0, -1, 1})
+      if (likeness(last_outline_, outline_, across, down) >= kCutLikeness) return Change::kLarge;
+  return Change::kCut;
 }
 
 // Looks for each known face where it is expected. Returns the places around those that have just gone missing.

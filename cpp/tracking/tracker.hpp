@@ -17,7 +17,7 @@ class Tracker {
   explicit Tracker(std::shared_ptr<const Model> model) : model_(std::move(model)) {}
 
   // The faces seen in this frame, oldest first. `time` is in seconds.
-  Faces update(const Search& frame, double time);
+  Faces update(Search frame, double time);
   const Model& model() const { return *model_; }
 
  private:

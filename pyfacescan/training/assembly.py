@@ -17,15 +17,17 @@ from .corpus import is_background, read_grey
 
 MIN_FACE = 24
 ALARMS_PER_IMAGE = 0.1
+ROUGH_IOU, FAIR_IOU = 0.55, 0.42
+"""While boxes are rough, merging them eagerly loses faces to their neighbours."""
 
 
 def merge(name: str, iou: float, covered: float = 1.0) -> Stage:
-    return Stage("merge", name, {"iou": iou, "covered": covered, "vote_rate": 1.0})
+    return Stage("merge", name, {"iou": iou, "covered": covered, "vote_rate": 3.0})
 
 
 def extend(front: Sequence[Stage], network: Stage, passed: float, scenes: Sequence[Label]) -> tuple[Stage, ...]:
     """Adds a verifier and its merge, with the cutoff that lets `passed` false alarms a megapixel through."""
-    merging = merge(f"{network.name} merge", iou=0.42)
+    merging = merge(f"{network.name} merge", iou=ROUGH_IOU if network.kind == "cell-network" else FAIR_IOU)
     engine = Model((*front, network, merging)).engine
     scores, megapixels = [], 0.0
     for label in scenes:
@@ -39,7 +41,7 @@ def extend(front: Sequence[Stage], network: Stage, passed: float, scenes: Sequen
 
 def finish(front: Sequence[Stage], network: Stage, scenes: Sequence[Label]) -> tuple[Model, Evaluation]:
     """Adds the last verifier, and sets the default threshold."""
-    last = network.with_settings(doubt_low=-1.0, doubt_high=3.0)
+    last = network.with_settings(doubt_low=-0.7, doubt_high=2.5)
     model = Model((*front, last, merge("merging", iou=0.3, covered=0.7)))
     evaluation = evaluate(model, scenes)
     threshold = evaluation.cutoff(ALARMS_PER_IMAGE)

@@ -61,7 +61,7 @@ def render(
     pixels = canvases.clamp_(0, 255).add_(0.5).to(torch.uint8).numpy()
     _compress(pixels, np.flatnonzero(rng.random(count) < 0.2), rng)
     for index in np.flatnonzero(rng.random(count) < 0.08):
-        cut = np.rot90(pixels[index], rng.integers(4))  # the frame ends here, and the engine repeats its edge
+        cut = np.rot90(pixels[index], int(rng.integers(4)))  # the frame ends here, and the engine repeats its edge
         edge = min(int(side / 2 + size * rng.uniform(0.15, 0.8)), side - 1)
         cut[edge:] = cut[edge]
     return Views(pixels, extents, landmarks)

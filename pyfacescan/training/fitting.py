@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -55,7 +55,7 @@ def fit(network: Network, batches: Batches, plan: Round, checkpoint: Path, advan
         torch.optim.Muon(network.kernels.parameters(), weight_decay=0.05, adjust_lr_fn="match_rms_adamw"),
         torch.optim.AdamW(others, weight_decay=0.0, fused=True),
     ]
-    parts = [network, *optimisers]
+    parts: list[torch.nn.Module | torch.optim.Optimizer] = [network, *optimisers]
     first = 0
     if checkpoint.exists():
         first, states, errors = torch.load(checkpoint)

@@ -50,6 +50,8 @@ class Recipe:
     networks: tuple[Design, ...]
     passed: tuple[float, ...]
     """For each network but the last, the false alarms a megapixel that it may pass on."""
+    carried: tuple[float, ...]
+    """For each network, the share of the incoming score that it adds to its own."""
     steps: tuple[Mine | Fit, ...]
 
     def shortened(self, effort: float) -> Recipe:
@@ -65,21 +67,26 @@ class Recipe:
             for step in self.steps
         )
         sizes = {name: less(getattr(self.trees, name), 1000) for name in ("faces", "backgrounds", "split_samples")}
+        sizes["split_trials"] = less(self.trees.split_trials, 30)
         return replace(self, trees=replace(self.trees, **sizes), steps=tuple(steps))  # type: ignore[arg-type]
 
 
 DEFAULT = Recipe(
     TreePlan(),
-    (SMALL, MEDIUM, LARGE),
-    passed=(70, 6),
+    (SIFT, SMALL, MEDIUM, LARGE),
+    passed=(300, 70, 9),
+    carried=(0, 0, 0.5, 0.35),
     steps=(
-        Mine(0, 120_000, randomness=1.5, scene_share=0.15),
-        Fit(0, range(1), Round(3_000, 6e-3, views_per_crop=2)),
+        Mine(0, 170_000, randomness=0.7, scene_share=0.1),
+        Fit(0, range(1), Round(10_000, 6e-3, 384, views_per_crop=4)),
         Mine(1, 130_000, randomness=0.7),
-        Fit(1, range(1, 2), Round(4_000, 5e-3)),
-        Mine(2, 90_000),
-        Fit(2, range(1, 3), Round(5_000)),
-        Mine(3, 50_000, scene_share=1),
-        Fit(2, range(2, 4), Round(18_000)),
+        Mine(1, 90_000),
+        Fit(1, range(1, 2), Round(16_000, 6e-3, 384, views_per_crop=2)),
+        Mine(2, 130_000),
+        Fit(2, range(3), Round(12_000, 5e-3, 384)),
+        Fit(3, range(3), Round(20_000, crops_per_step=224)),
+        Mine(3, 130_000),
+        Mine(4, 100_000, scene_share=1),
+        Fit(3, range(5), Round(30_000, crops_per_step=224)),
     ),
 )

@@ -76,7 +76,7 @@ class Run:
         if isinstance(step, Mine):
             stages = self.front(max(step.depth - 1, 0), number, MINING_LENIENCY)
             if step.depth:
-                stages += (self.quantised(step.depth - 1, number), assembly.merge("merging", iou=0.42))
+                stages += (self.quantised(step.depth - 1, number), assembly.merge("merging", assembly.FAIR_IOU))
             scenes, rng = self._scenes_to_mine(step, self._rng(number)), self._rng(number)
             write_crops(result, mine(Model(stages), scenes, step.count, step.randomness, rng, advance))
         else:
@@ -96,9 +96,8 @@ class Run:
 
     def quantised(self, index: int, before: int) -> Stage:
         network = self._network(index, before)
-        return network.quantised(
-            Batches(self._crops(range(index + 1), before, whole=False), network.design, self.seed).draw(1024).patches
-        )
+        batches = Batches(self._crops(range(index + 1), before, whole=False), network.design, self.seed)
+        return network.quantised(batches.draw(1024).patches).with_settings(carry=self.recipe.carried[index])
 
     def _network(self, index: int, before: int) -> Network:
         network = Network(self.recipe.networks[index], self.seed)

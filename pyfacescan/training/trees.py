@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -22,7 +23,7 @@ PLANES = ("mean", "census", "gradient x", "gradient y")
 WINDOW, FACE = 12, 8  # cells
 DEPTH, TREES_PER_CHECK = 6, 4
 SCALE_STEP = 2**0.5
-FIRST_SCALE = 1.17
+FIRST_SCALE = 1.25
 VOTE_UNIT = 1 / 128
 """A leaf is a byte; 128 votes for neither side."""
 
@@ -32,13 +33,13 @@ Windows = NDArray[np.int8]
 
 @dataclass(frozen=True)
 class TreePlan:
-    trees: int = 96
+    trees: int = 40
     planes: tuple[str, ...] = PLANES
-    faces: int = 300_000
+    faces: int = 250_000
     backgrounds: int = 300_000
-    scenes: int = 6_000
-    split_samples: int = 30_000
-    split_trials: int = 500
+    scenes: int = 4_000
+    split_samples: int = 70_000
+    split_trials: int = 600
     faces_lost: float = 0.13
     """The share of the degraded faces' windows that the cutoffs reject. A real face has several windows."""
 
@@ -60,8 +61,13 @@ class Forest:
             "score_scale": 2 * VOTE_UNIT,
             "score_offset": -2 * VOTE_UNIT * 128 * len(self.leaves),
         }
-        arrays = {"cells": cells, "margins": self.margins, "leaves": self.leaves, "cutoffs": np.int16(self.cutoffs)}
-        return Stage("trees", "trees", settings, {key: np.asarray(array) for key, array in arrays.items()})
+        arrays: dict[str, NDArray[Any]] = {
+            "cells": cells,
+            "margins": self.margins,
+            "leaves": self.leaves,
+            "cutoffs": np.array(self.cutoffs, np.int16),
+        }
+        return Stage("trees", "trees", settings, arrays)
 
 
 def _passes(windows: Windows, pair: NDArray[np.int64], margin: int) -> NDArray[np.bool_]:

@@ -1,11 +1,10 @@
 """Both papers' training, on drawn faces."""
 
-import json
 from functools import partial
 
 import numpy as np
 import pytest
-from PIL import Image, ImageDraw
+from drawn import draw_corpus
 
 pytest.importorskip("sklearn", reason="training needs the `train` extra")
 
@@ -17,24 +16,10 @@ from pyfacescan.training.papers.mct_bbx import scan_stage
 from pyfacescan.training.papers.mct_cascade import open_cascade
 from pyfacescan.training.papers.offset_tree import TreeDesign, grow_tree, patches_of
 
-LANDMARKS = np.array([[-0.2, -0.135], [0.2, -0.135], [0, 0.1], [-0.15, 0.285], [0.15, 0.285]])
-
 
 @pytest.fixture(scope="module")
 def corpus(tmp_path_factory):
-    folder, rng, lines = tmp_path_factory.mktemp("corpus"), np.random.default_rng(0), []
-    for number in range(120):
-        scene = Image.fromarray(rng.integers(0, 256, (9, 12), np.uint8)).resize((120, 90))
-        size, centre = rng.uniform(26, 56), rng.uniform([35, 35], [85, 55])
-        box, points = np.concatenate([centre - size / 2, centre + size / 2]), centre + size * LANDMARKS
-        draw = ImageDraw.Draw(scene)
-        draw.ellipse(box.tolist(), fill=int(rng.integers(150, 220)))
-        for point in points:
-            draw.circle(point.tolist(), size / 14, fill=40)
-        scene.save(folder / f"{number}.png")
-        lines.append({"image": f"{number}.png", "faces": [box.tolist()], "landmarks": [points.ravel().tolist()]})
-    (folder / "drawn.jsonl").write_text("\n".join(map(json.dumps, lines)))
-    return Corpus.read(folder)
+    return Corpus.read(draw_corpus(tmp_path_factory.mktemp("corpus")))
 
 
 @pytest.mark.parametrize("train", [train_sgi_svm, train_mct_bbx])
