@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
-from paper_report import best_seconds, haar_cascade, opencv, plots, print_table
+from paper_report import best_seconds, haar_cascade, opencv, plots, print_titled
 
 from pyfacescan import _core
 from pyfacescan.detector import log_odds
@@ -121,7 +121,9 @@ def offset_errors(training: MctTraining, folder: Path) -> None:
                 plot.plot(ERRORS, shares, "--" if against_mean else "-", color=f"C{colour}", label=f"{patch}, {test}")
                 rows.append([patch, test, *(f"{shares[error]:.2f}" for error in (0, 2, 8))])
         plot.set(title="Figure 4", xlabel="squared error of the offset, λ", ylabel="share of patches within λ")
-    print_table("Share of validation patches by the offset's error", ["Patch", "Test", "λ = 0", "λ ≤ 2", "λ ≤ 8"], rows)
+    print_titled(
+        "Share of validation patches by the offset's error", ["Patch", "Test", "λ = 0", "λ ≤ 2", "λ ≤ 8"], rows
+    )
 
 
 def haar_curve(stills: Stills) -> Curve:
@@ -165,7 +167,7 @@ def detection_rates(variants: Variants, stills: Stills, folder: Path) -> None:
         ninth.set(title="Figure 9", xlabel="false alarms per image", ylabel="detection rate", xscale="log")
     even = {name: curve[:, 1::2] for name, curve in (curves | other_patches).items()} | {"OpenCV, plain grid": haar}
     rows = ([name, *(f"{rate:.2f} ({alarms:.2f})" for rate, alarms in curve.T)] for name, curve in even.items())
-    print_table("Detection rate (false alarms per image) by grid spacing", ["Scan", *SPACINGS[1::2]], rows)
+    print_titled("Detection rate (false alarms per image) by grid spacing", ["Scan", *SPACINGS[1::2]], rows)
 
 
 def timing(variants: Variants, stills: Stills, folder: Path) -> None:
@@ -202,7 +204,7 @@ def timing(variants: Variants, stills: Stills, folder: Path) -> None:
             figures = plain, tree, plain / tree, (plain - shared) / (tree - shared)
             rows.append([cascade, rate, *(f"{figure:.2f}" for figure in figures)])
     heads = ["Cascade", "Detection rate", "Plain grid, ms", "Offset tree, ms", "Ratio", "Ratio without the planes"]
-    print_table(f"Time per image at equal detection rate; the planes take {shared:.2f} ms of each", heads, rows)
+    print_titled(f"Time per image at equal detection rate; the planes take {shared:.2f} ms of each", heads, rows)
 
 
 def bundled_accuracy(stills: Stills) -> None:
@@ -220,7 +222,7 @@ def bundled_accuracy(stills: Stills) -> None:
             [name, f"{found.recall_at(1):.3f}", f"{found.recall_at(0.1):.3f}", "{:.3f} ({:.2f})".format(*by_eyes)]
         )
     heads = ["Scan", "Recall at 1 false alarm per image", "At 0.1", "Detection rate (false alarms) by default"]
-    print_table("mct-bbx", heads, rows)
+    print_titled("mct-bbx", heads, rows)
 
 
 def begin_step(name: str) -> Advance:

@@ -10,6 +10,7 @@ import cv2
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from PIL import Image
+from tables import print_table
 
 from pyfacescan import _core
 
@@ -37,10 +38,9 @@ def best_seconds(runs: Mapping[Name, Callable[[], object]], rounds: int) -> dict
     return best
 
 
-def print_table(title: str, heads: Sequence[object], rows: Iterable[Sequence[object]]) -> None:
+def print_titled(title: str, heads: Sequence[object], rows: Iterable[Sequence[object]]) -> None:
     print(f"\n{title} ({_core.simd_target()})\n")
-    for row in (heads, ["---"] * len(heads), *rows):
-        print(f"| {' | '.join(map(str, row))} |", flush=True)
+    print_table(" | ".join(map(str, heads)), rows)
 
 
 @contextmanager

@@ -18,6 +18,7 @@ from time import perf_counter, sleep
 
 import av
 import psutil
+from tables import print_table
 
 import pyfacescan
 from pyfacescan.sources import reader
@@ -137,12 +138,14 @@ def main() -> None:
             "flat",
         ),
     ]
-    print("| | Measured | Floor | Target |\n| --- | --- | --- | --- |")
-    for row in rows:
-        print("|", " | ".join(map(str, row)), "|")
-    print("\n| Cameras | Dropped | Memory | CPU, of one core |\n| --- | --- | --- | --- |")
-    for count, (dropped, megabytes, cpu) in loads.items():
-        print(f"| {count} | {dropped:.2%} | {megabytes:.0f} MB | {cpu:.0f}% |")
+    print_table("Figure | Measured | Floor | Target", rows)
+    print_table(
+        "Cameras | Dropped | Memory | CPU, of one core",
+        (
+            [count, f"{dropped:.2%}", f"{memory:.0f} MB", f"{cpu:.0f}%"]
+            for count, (dropped, memory, cpu) in loads.items()
+        ),
+    )
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from paper_report import best_seconds, haar_cascade, opencv, plots, print_table
+from paper_report import best_seconds, haar_cascade, opencv, plots, print_titled
 from sklearn.svm import LinearSVC
 
 from pyfacescan import Detector, _core, features
@@ -90,7 +90,7 @@ def classifier_experiment(cbcl: dict[str, np.ndarray], folder: Path) -> None:
         for plot, title in zip(axes, ("Held-out half of CBCL's training set", "CBCL's test set"), strict=True):
             plot.set(title=title, xlabel="false positives per window", ylabel="miss rate")
     heads = ["Descriptor", "Features", "Paper", "Held-out half", "CBCL's test set"]
-    print_table(f"Miss rate at {PAPER_RATE} false positives per window", heads, rows)
+    print_titled(f"Miss rate at {PAPER_RATE} false positives per window", heads, rows)
 
 
 def with_resizing(model: Model, photo: np.ndarray) -> Callable[[], object]:
@@ -154,7 +154,9 @@ def timing_experiment(cbcl: dict[str, np.ndarray], path: Path) -> None:
         [name, paper.get(name, " | "), f"{1e3 * time:.1f}", f"{time / seconds['SGI, resize-free']:.2f}"]
         for name, time in seconds.items()
     )
-    print_table("Time from the grey image to merged boxes", ["Method", "Paper, ms", "Ratio", "Ours, ms", "Ratio"], rows)
+    print_titled(
+        "Time from the grey image to merged boxes", ["Method", "Paper, ms", "Ratio", "Ours, ms", "Ratio"], rows
+    )
 
 
 def bundled_accuracy(stills: Path) -> None:
@@ -165,7 +167,7 @@ def bundled_accuracy(stills: Path) -> None:
         recalls = found.recall_at(1), found.recall_at(0.1), found.recall_above(model.threshold)
         rows.append([name, *(f"{recall:.3f}" for recall in recalls), f"{alarms:.2f}"])
     heads = ["Scan", "Recall at 1 false alarm per image", "At 0.1", "At the default threshold", "False alarms there"]
-    print_table(f"sgi-svm on {stills.stem}", heads, rows)
+    print_titled(f"sgi-svm on {stills.stem}", heads, rows)
 
 
 def main() -> None:

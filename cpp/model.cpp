@@ -65,11 +65,8 @@ void Model::verify(const Search& search, Candidates& faces) const {
     std::ranges::copy_if(faces, std::back_inserter(alive), is_alive);
     verifier->examine(search, alive);
     auto examined = alive.begin();
-    for (Candidate& face : faces) {
-      if (!is_alive(face)) continue;
-      face = *examined++;
-      if (!verifier->passes(face)) face.score = -kUnbounded;
-    }
+    for (Candidate& face : faces)
+      if (is_alive(face)) face = *examined++;
     search.lap(verifier->name);
   }
 }

@@ -44,6 +44,10 @@ struct Search {
 // picks among them, so a search in pieces sees the same windows as a whole one.
 std::vector<float> scan_sizes(const Search& search, float first, float step);
 
+// From 0 for a face that is small in its frame to 1 for a close-up. There are few such windows, so the stages can
+// afford to be lenient with them.
+float closeness(const Image& image, float face_size);
+
 // Waking a thread takes longer than searching a small image.
 int useful_threads(int threads, double pixels);
 

@@ -23,7 +23,7 @@ py::array_t<int32_t> surviving_windows(const TreeScan& trees, const Dense<int8_t
       std::memcpy(scale.data + scale.offsets[kind] + (row + kPlaneReach) * pitch + kPlaneReach, planes.data(kind, row),
                   columns);
   }
-  const auto windows = trees.survivors({&scale, 1}, 1).front();
+  const auto windows = trees.survivors({&scale, 1}, std::array{0.f}, 1).front();
   py::array_t<int32_t> found({py::ssize_t(windows.size()), py::ssize_t(3)});
   int32_t* out = found.mutable_data();
   for (const auto [window, score] : windows)

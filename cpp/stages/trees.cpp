@@ -34,6 +34,7 @@ TreeScan::TreeScan(const StageSpec& spec)
       scale_step_(spec.number("scale_step", 1.05, 2)),
       score_scale_(spec.number("score_scale", 0, 1e3)),
       score_offset_(spec.number("score_offset", -1e6, 1e6)),
+      leniency_(spec.number("leniency", 0, INT16_MAX)),
       leaves_(spec.array<uint8_t>("leaves", {trees_, kTreeLeaves}, 0, 255)) {
   if (trees_ % kTreesPerCheck) spec.fail("the number of trees is not a multiple of 4");
   const auto cells = spec.array<uint8_t>("cells", {trees_, kTreeDepth, 2, 3}, 0, window_cells_ - 1);
@@ -66,7 +67,8 @@ std::vector<PlaneArea> TreeScan::areas(const Search& search) const {
   return found;
 }
 
-std::vector<std::vector<WindowScore>> TreeScan::survivors(std::span<const CellPlanes> scales, int threads) const {
+std::vector<std::vector<WindowScore>> TreeScan::survivors(std::span<const CellPlanes> scales,
+                                                          std::span<const float> closenesses, int threads) const {
   struct Task {
     int scale, first, last;
     std::vector<WindowScore> found;
@@ -74,6 +76,7 @@ std::vector<std::vector<WindowScore>> TreeScan::survivors(std::span<const CellPl
   const size_t reads = cells_.size() / 3;
   const int border = window_cells_ + kPlaneReach;
   std::vector<int32_t> offsets(scales.size() * reads);
+  std::vector<int16_t> cutoffs;
   std::vector<Task> tasks;
   for (int scale = 0; scale < int(scales.size()); ++scale) {
     const CellPlanes& planes = scales[scale];
@@ -82,6 +85,8 @@ std::vector<std::vector<WindowScore>> TreeScan::survivors(std::span<const CellPl
       const uint8_t* cell = &cells_[3 * read];
       offsets[scale * reads + read] = planes.offsets[cell[0]] + cell[1] * columns + cell[2];
     }
+    for (const int cutoff : cutoffs_)
+      cutoffs.push_back(int16_t(std::max(cutoff - int(leniency_ * closenesses[scale]), 0)));
     const int end = (planes.area.rows - border) * columns + columns - border + 1;
     for (int first = kPlaneReach * (columns + 1); first < end; first += kWindowsPerTask)
       tasks.push_back({scale, first, std::min(first + kWindowsPerTask, end), {}});
@@ -90,7 +95,8 @@ std::vector<std::vector<WindowScore>> TreeScan::survivors(std::span<const CellPl
     thread_local Buffer<WindowScore> scratch;
     Task& task = tasks[index];
     const CellPlanes& planes = scales[task.scale];
-    const TreeTables tables{trees_, &offsets[task.scale * reads], margins_.data(), leaves_.data(), cutoffs_.data()};
+    const TreeTables tables{trees_, &offsets[task.scale * reads], margins_.data(), leaves_.data(),
+                            &cutoffs[task.scale * cutoffs_.size()]};
     WindowScore* found = scratch.room_for(kWindowsPerTask);
     const int count = kernels().run_trees(tables, planes.data, task.first, task.last, found);
     const auto wraps = [&, columns = planes.area.columns](WindowScore window) {
@@ -134,7 +140,10 @@ void TreeScan::run(const Search& search, Candidates& candidates) const {
   thread_local Buffer<int8_t> storage;
   const int threads = search.settings.threads;
   const auto scales = build_cell_planes(search.image, areas(search), planes_read_, threads, search.profile, storage);
-  const auto windows = survivors(scales, threads);
+  std::vector<float> closenesses;
+  for (const CellPlanes& planes : scales)
+    closenesses.push_back(closeness(search.image, float(planes.area.cell_width * face_cells_) * search.image.scale_x));
+  const auto windows = survivors(scales, closenesses, threads);
   for (size_t scale = 0; scale < scales.size(); ++scale)
     add_maxima(search.image, scales[scale], windows[scale], candidates);
   std::erase_if(candidates, [&](const Candidate& face) { return !search.region.holds(face); });

@@ -12,7 +12,8 @@ class TreeScan : public Stage {
   void run(const Search& search, Candidates& candidates) const override;
 
   // The windows of each scale that pass every cutoff, by the flat index of their first cell.
-  std::vector<std::vector<WindowScore>> survivors(std::span<const CellPlanes> scales, int threads) const;
+  std::vector<std::vector<WindowScore>> survivors(std::span<const CellPlanes> scales,
+                                                  std::span<const float> closenesses, int threads) const;
 
   int window_cells() const { return window_cells_; }
 
@@ -22,7 +23,7 @@ class TreeScan : public Stage {
                   Candidates& candidates) const;
 
   int window_cells_, face_cells_, trees_;
-  float first_scale_, scale_step_, score_scale_, score_offset_;
+  float first_scale_, scale_step_, score_scale_, score_offset_, leniency_;
   unsigned planes_read_ = 0;
   std::vector<uint8_t> cells_;  // plane, row and column of each cell that a test reads
   std::vector<int32_t> margins_;

@@ -34,6 +34,7 @@ Verifier::Verifier(const StageSpec& spec, Input input)
       network_(spec),
       context_(spec.number("context", 0.5, 4)),
       cutoff_(spec.number("cutoff", -1e3, 1e3)),
+      leniency_(spec.number("leniency", 0, 1e3)),
       doubt_low_(spec.number("doubt_low", -1e3, 1e3)),
       doubt_high_(spec.number("doubt_high", -1e3, 1e3)),
       carry_(spec.number("carry", 0, 1)),
@@ -61,7 +62,11 @@ void Verifier::look(const Search& search, std::span<Candidate> faces, bool mirro
     const float* outputs = network_.run(patches, int(group.size()));
     for (Candidate& face : group) {
       face.score = outputs[0] + carry_ * face.score;
-      if (mirrored || passes(face)) correct(face, outputs, mirrored);
+      if (mirrored || face.score >= cutoff_ - leniency_ * closeness(search.image, face.size())) {
+        correct(face, outputs, mirrored);
+      } else {
+        face.score = -kUnbounded;
+      }
       outputs += Network::kOutputs;
     }
   });
@@ -87,7 +92,7 @@ void Verifier::examine(const Search& search, std::span<Candidate> faces) const {
 
 void Verifier::run(const Search& search, Candidates& candidates) const {
   examine(search, candidates);
-  std::erase_if(candidates, [&](const Candidate& face) { return !passes(face); });
+  std::erase_if(candidates, [](const Candidate& face) { return face.score == -kUnbounded; });
 }
 
 }  // namespace facescan

@@ -12,9 +12,8 @@ class Verifier : public Stage {
 
   Verifier(const StageSpec& spec, Input input);
   void run(const Search& search, Candidates& candidates) const override;
-  // Scores and corrects, and drops nothing.
+  // Scores and corrects, and drops nothing: a face below the cutoff scores -kUnbounded.
   void examine(const Search& search, std::span<Candidate> faces) const;
-  bool passes(const Candidate& face) const { return face.score >= cutoff_; }
   bool gives_landmarks() const { return landmarks_; }
 
  private:
@@ -22,7 +21,7 @@ class Verifier : public Stage {
 
   Input input_;
   Network network_;
-  float context_, cutoff_;
+  float context_, cutoff_, leniency_;
   float doubt_low_, doubt_high_;  // a score between them earns a second, mirrored look at the corrected box
   float carry_;  // the share of the incoming score that is added: two networks seldom make the same mistake
   bool landmarks_;

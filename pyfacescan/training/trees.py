@@ -24,6 +24,7 @@ WINDOW, FACE = 12, 8  # cells
 DEPTH, TREES_PER_CHECK = 6, 4
 SCALE_STEP = 2**0.5
 FIRST_SCALE = 1.25
+LENIENCY = 100  # votes
 VOTE_UNIT = 1 / 128
 """A leaf is a byte; 128 votes for neither side."""
 
@@ -58,6 +59,7 @@ class Forest:
             "face_cells": FACE,
             "first_scale": FIRST_SCALE,
             "scale_step": SCALE_STEP,
+            "leniency": LENIENCY,
             "score_scale": 2 * VOTE_UNIT,
             "score_offset": -2 * VOTE_UNIT * 128 * len(self.leaves),
         }

@@ -93,7 +93,7 @@ def test_trees(rng):
     cells = rng.integers(0, (4, 12, 12), (count, 6, 2, 3), np.uint8)
     margins, leaves = rng.integers(-128, 128, (count, 6), np.int8), rng.integers(0, 256, (count, 64), np.uint8)
     cutoffs = np.int16(np.arange(4, count + 1, 4) * rng.integers(100, 170))
-    constants = {"first_scale": 1, "scale_step": 2, "score_scale": 1, "score_offset": 0}
+    constants = {"first_scale": 1, "scale_step": 2, "score_scale": 1, "score_offset": 0, "leniency": 0}
     arrays = {"cells": cells, "margins": margins, "leaves": leaves, "cutoffs": cutoffs}
     scan = _core.TreeScan(Stage("trees", "trees", {"half_window_cells": 6, "face_cells": 8, **constants}, arrays))
 
