@@ -25,8 +25,8 @@ struct Candidate {
 using Candidates = std::vector<Candidate>;
 
 inline float shared_area(const Candidate& a, const Candidate& b) {
-  const float across = std::min({(a.width + b.width) / 2 - std::abs(a.x - b.x), a.width, b.width});
-  const float down = std::min({(a.height + b.height) / 2 - std::abs(a.y - b.y), a.height, b.height});
+  const float across = std::min((a.width + b.width) / 2 - std::abs(a.x - b.x), std::min(a.width, b.width));
+  const float down = std::min((a.height + b.height) / 2 - std::abs(a.y - b.y), std::min(a.height, b.height));
   return (across + std::abs(across)) * (down + std::abs(down)) / 4;  // zero if apart, without a branch
 }
 

@@ -102,7 +102,7 @@ struct Kernels {
   int (*run_trees)(const TreeTables& trees, const int8_t* planes, int first, int last, WindowScore* survivors);
   // Area means, normalised by the mean and contrast of the patch's middle. The image's edge repeats outwards.
   // The image is at least 32 pixels wide, and `scratch` holds kMaxPatchSize * (width + kSlackBytes) bytes.
-  void (*sample_patch)(GreyView image, const PatchArea& area, uint8_t* scratch, uint8_t* patch);
+  void (*sample_patch)(GreyView image, PatchArea area, uint8_t* scratch, uint8_t* patch);
   // The same from kCellPatchSize rows and columns of the mean plane, which need no sampling.
   void (*cell_patch)(const int8_t* means, int cells_per_row, uint8_t* patch);
   // `origins` and `output` have room for kMaxTilePixels more pixels.

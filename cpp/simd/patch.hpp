@@ -31,8 +31,8 @@ struct Footprints {
   }
 };
 
-// Averages rows: `size` rows come out, `pitch` apart.
-template <int kTaps>
+// Averages rows: `size` rows come out, `pitch` apart. With kPairs, each pixel of the strip is two of the image's.
+template <int kTaps, bool kPairs>
 void blend_rows(GreyView strip, float top, float step, int size, ptrdiff_t pitch, uint8_t* rows) {
   for (int block = 0; block < size; block += kInts) {
     const Footprints boxes(lane_numbers() + float(block), top, step);
@@ -55,10 +55,17 @@ void blend_rows(GreyView strip, float top, float step, int size, ptrdiff_t pitch
         weight[tap] = as<U16>(I32(weights[tap][lane]));
       }
       const auto blend = [&](ptrdiff_t x) {
-        U16 sum(kFullWeight / 2);
+        U16 sum(kPairs ? kFullWeight : kFullWeight / 2);
         FACESCAN_UNROLL
-        for (int tap = 0; tap < kTaps; ++tap) sum += load_shorts(source[tap] + x) * weight[tap];
-        store_bytes(rows + x, sum >> 6);
+        for (int tap = 0; tap < kTaps; ++tap) {
+          if constexpr (kPairs) {
+            const U16 pairs = as<U16>(U8::load_unaligned(source[tap] + 2 * x));
+            sum += ((pairs & 255) + (pairs >> 8)) * weight[tap];
+          } else {
+            sum += load_shorts(source[tap] + x) * weight[tap];
+          }
+        }
+        store_bytes(rows + x, sum >> (kPairs ? 7 : 6));
       };
       for (ptrdiff_t x = 0; x < strip.width - kShorts; x += kShorts) blend(x);
       blend(strip.width - kShorts);
@@ -100,10 +107,10 @@ XSIMD_INLINE void blend_columns(const uint8_t* rows, ptrdiff_t pitch, int left, 
           sums[line] = x == first ? I32(0) : I32::load_aligned(cells[row + line] + block);
         int quad = 0;
         do {
+          const I8 taps = as<I8>(weights[quad]);
           FACESCAN_UNROLL
           for (int line = 0; line < kPatchRowsAtOnce; ++line)
-            sums[line] =
-                dot4(sums[line], as<U8>(I32(load_quad(source + line * pitch + 4 * quad))), as<I8>(weights[quad]));
+            sums[line] = dot4(sums[line], as<U8>(I32(load_quad(source + line * pitch + 4 * quad))), taps);
         } while (++quad < quads);
         FACESCAN_UNROLL
         for (int line = 0; line < kPatchRowsAtOnce; ++line) sums[line].store_aligned(cells[row + line] + block);
@@ -135,18 +142,24 @@ XSIMD_INLINE void normalise(const int32_t (*cells)[kMaxPatchSize], int size, uin
                   xsimd::nearbyint_as_int(xsimd::to_float(I32::load_aligned(cells[row] + column)) * gain + offset));
 }
 
-void sample_patch(GreyView image, const PatchArea& area, uint8_t* scratch, uint8_t* patch) {
+template <bool kPairs>
+auto row_blender(float step) {
+  if (step <= 2) return step <= 1 ? blend_rows<2, kPairs> : blend_rows<3, kPairs>;
+  return step <= 3 ? blend_rows<4, kPairs> : blend_rows<5, kPairs>;
+}
+
+void sample_patch(GreyView image, PatchArea area, uint8_t* scratch, uint8_t* patch) {
+  // Two samples each way are plenty for a cell: wide cells take pixels in pairs, and tall ones skip rows.
+  const bool pairs = area.step_x >= 4 && image.width >= 64;
+  if (pairs) image.width /= 2, area.left /= 2, area.step_x /= 2;
+  const int skip = floor_within(area.step_y / 2, 1, image.height);
   const int left = floor_within(area.left - 1, 0, image.width - kShorts);
   const int right = floor_within(area.left + area.step_x * float(area.size) + 2, left + kShorts, image.width);
   const int pitch = (right - left + 63) / 64 * 64;
-  // Two or more rows to a cell are plenty, so a large face costs in line with its width, not its area.
-  const int skip = floor_within(area.step_y / 2, 1, image.height);
-  const GreyView strip{image.data + left, right - left, (image.height + skip - 1) / skip, image.bytes_per_row * skip};
+  const GreyView strip{image.data + (left << pairs), right - left, (image.height + skip - 1) / skip,
+                       image.bytes_per_row * skip};
   const float step = area.step_y / float(skip), top = (area.top - 0.5f) / float(skip) + 0.5f;
-  (step <= 1   ? blend_rows<2>
-   : step <= 2 ? blend_rows<3>
-   : step <= 3 ? blend_rows<4>
-               : blend_rows<5>)(strip, top, step, area.size, pitch, scratch);
+  (pairs ? row_blender<true>(step) : row_blender<false>(step))(strip, top, step, area.size, pitch, scratch);
   alignas(64) int32_t cells[kMaxPatchSize][kMaxPatchSize];
   blend_columns(scratch, pitch, left, image.width, area, cells);
   normalise(cells, area.size, patch);

@@ -3,46 +3,51 @@
 namespace facescan {
 namespace {
 
-// The kept boxes by the tiles that they touch, so that merging a huge image is not quadratic.
-class TileIndex {
+// The kept boxes, by the bands of the image that they touch, so that merging a huge image is not quadratic. A band
+// holds each coordinate in an array of its own, which the compiler searches with vectors.
+class BandIndex {
  public:
-  explicit TileIndex(const Image& image)
-      : columns_(int(image.display_width() / kTileSize) + 1),
-        rows_(int(image.display_height() / kTileSize) + 1),
-        heads_(size_t(columns_) * rows_, -1) {}
+  explicit BandIndex(const Search& search)
+      : band_height_(5 * search.settings.min_face), bands_(size_t(search.image.display_height() / band_height_) + 1) {}
 
-  void add(const Candidate& face, int value) {
-    each_tile(face, [&](int& head) {
-      links_.push_back({value, head});
-      head = int(links_.size()) - 1;
-    });
+  void add(const Candidate& face, int number) {
+    for (Band& band : touched(face)) {
+      if (band.numbers.empty())
+        for (auto& values : band.boxes) values.reserve(64);
+      const float box[4] = {face.x, face.y, face.width, face.height};
+      for (int part = 0; part < 4; ++part) band.boxes[part].push_back(box[part]);
+      band.numbers.push_back(number);
+    }
   }
 
-  template <class Visit>
-  void each_near(const Candidate& face, Visit visit) {
-    each_tile(face, [&](int head) {
-      for (int link = head; link >= 0; link = links_[link].next) visit(links_[link].value);
-    });
+  // The lowest number of a box that is the same face, or `none`.
+  int first_like(const Candidate& face, float iou, float covered, int none) {
+    int first = none;
+    for (const Band& band : touched(face)) {
+      const auto& [x, y, width, height] = band.boxes;
+      for (size_t index = 0; index < band.numbers.size(); ++index) {
+        const bool same = is_same_face(face, {x[index], y[index], width[index], height[index]}, iou, covered);
+        first = std::min(first, none - ((none - band.numbers[index]) & -int(same)));
+      }
+    }
+    return first;
   }
 
  private:
-  static constexpr float kTileSize = 64;
-  struct Link {
-    int value, next;
+  struct Band {
+    std::array<std::vector<float>, 4> boxes;
+    std::vector<int> numbers;
   };
 
-  template <class Visit>
-  void each_tile(const Candidate& face, Visit visit) {
-    const auto tile = [](float place, int tiles) { return int(std::clamp(place / kTileSize, 0.f, float(tiles - 1))); };
-    const int left = tile(face.x - face.width / 2, columns_), right = tile(face.x + face.width / 2, columns_);
-    const int top = tile(face.y - face.height / 2, rows_), bottom = tile(face.y + face.height / 2, rows_);
-    for (int row = top; row <= bottom; ++row)
-      for (int column = left; column <= right; ++column) visit(heads_[row * columns_ + column]);
+  std::span<Band> touched(const Candidate& face) {
+    const auto band = [&](float y) {
+      return &bands_[size_t(std::clamp(y / band_height_, 0.f, float(bands_.size() - 1)))];
+    };
+    return {band(face.y - face.height / 2), band(face.y + face.height / 2) + 1};
   }
 
-  int columns_, rows_;
-  std::vector<int> heads_;
-  std::vector<Link> links_;
+  float band_height_;
+  std::vector<Band> bands_;
 };
 
 }  // namespace
@@ -64,13 +69,10 @@ void Merge::run(const Search& search, Candidates& candidates) const {
   std::ranges::sort(order);
   std::vector<Heap> heaps;
   heaps.reserve(candidates.size());
-  TileIndex index(search.image);
+  BandIndex index(search);
   for (const auto& place : order) {
     const Candidate& face = candidates[place.second];
-    int owner = int(heaps.size());
-    index.each_near(face, [&](int heap) {
-      if (is_same_face(face, heaps[heap].best, iou_, covered_)) owner = std::min(owner, heap);
-    });
+    const int owner = index.first_like(face, iou_, covered_, int(heaps.size()));
     if (owner == int(heaps.size())) {
       index.add(face, owner);
       heaps.push_back({face, face, 1});

@@ -114,7 +114,14 @@ class Network(nn.Module):
         return Stage(
             "cell-network" if design.on_cells else "network",
             design.name,
-            {**settings, "cutoff": -1000, "leniency": 0.8, "carry": 0, "doubt_low": 0, "doubt_high": 0},
+            {
+                **settings,
+                "cutoff": -1000,
+                "leniency": 0.2 if design.on_cells else 0.7,
+                "carry": 0,
+                "doubt_low": 0,
+                "doubt_high": 0,
+            },
             arrays,
         )
 

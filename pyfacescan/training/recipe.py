@@ -74,7 +74,7 @@ class Recipe:
 DEFAULT = Recipe(
     TreePlan(),
     (SIFT, SMALL, MEDIUM, LARGE),
-    passed=(300, 70, 9),
+    passed=(280, 50, 6),
     carried=(0, 0, 0.5, 0.35),
     steps=(
         Mine(0, 170_000, randomness=0.7, scene_share=0.1),

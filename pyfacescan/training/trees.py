@@ -24,7 +24,7 @@ WINDOW, FACE = 12, 8  # cells
 DEPTH, TREES_PER_CHECK = 6, 4
 SCALE_STEP = 2**0.5
 FIRST_SCALE = 1.25
-LENIENCY = 100  # votes
+LENIENCY = 110  # votes
 VOTE_UNIT = 1 / 128
 """A leaf is a byte; 128 votes for neither side."""
 
@@ -41,7 +41,7 @@ class TreePlan:
     scenes: int = 4_000
     split_samples: int = 70_000
     split_trials: int = 600
-    faces_lost: float = 0.13
+    faces_lost: float = 0.145
     """The share of the degraded faces' windows that the cutoffs reject. A real face has several windows."""
 
 

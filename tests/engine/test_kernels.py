@@ -128,7 +128,9 @@ def test_patches(rng, size, step, mirrored):
     side, skip = step * size, int(np.clip(step // 2, 1, height))
     rows = image[::skip]
     down = area_weights((y - side / 2 - 0.5) / skip + 0.5, step / skip, size, len(rows))
-    cells = np.floor(down @ rows + 0.5) @ area_weights(x - side / 2, step, size, width).T
+    group = 2 if step >= 4 and width >= 64 else 1
+    rows = rows[:, : width // group * group].reshape(len(rows), -1, group).mean(axis=2)
+    cells = np.floor(down @ rows + 0.5) @ area_weights((x - side / 2) / group, step / group, size, width // group).T
 
     patch = _core.patches(pixels_of(image), np.array([[x, y, side]]), 1.0, size, mirrored)[0]
     errors = np.abs((patch[:, ::-1] if mirrored else patch) - normalised(cells))
