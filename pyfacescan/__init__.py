@@ -2,7 +2,14 @@
 
 from __future__ import annotations
 
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
+
+if find_spec("._core", __name__) is None:
+    raise ImportError(
+        f"{__path__[0]} is pyfacescan's source, which has no compiled core: "
+        "start Python in another folder, or install with `pip install -e .`"
+    )
 
 from . import features
 from ._core import Profile, simd_target
