@@ -91,5 +91,5 @@ def test_the_kept_float_weights_are_those_of_the_default_model(design, crops):
     patches = Batches(crops, design, 0).draw(200).patches
     (stage,) = (stage for stage in Model.load("default").stages if stage.name == design.name)
     exact, rounded = network(patches).detach().numpy(), _core.network_outputs(stage, patches)
-    assert np.corrcoef(exact[:, 0], rounded[:, 0])[0, 1] > 0.99
+    assert (exact - rounded)[:, 0].std() < 0.6  # rounding leaves about 0.3, and another round of training over 0.9
     assert np.abs(exact - rounded)[:, 1:5].mean() < 0.01
