@@ -30,8 +30,9 @@ def test_a_bundled_model_is_small_and_saves_to_the_same_faces(name, tmp_path):
     assert Detector(tmp_path / "copy").detect(portrait()) == Detector(name).detect(portrait())
 
 
-def test_a_stored_file_of_format_1_still_finds_its_face():
-    faces = Detector(Path(__file__).with_name("model_v1.npz")).detect(portrait())
+@pytest.mark.parametrize("name", ["trees-and-networks", "sgi-svm", "mct-bbx"])
+def test_a_stored_file_of_format_1_still_finds_its_face(name):
+    faces = Detector(Path(__file__).with_name("format_1") / f"{name}.npz").detect(portrait())
     assert best_ious(FACE, faces.xyxy[:1]) > 0.7
 
 
