@@ -15,7 +15,8 @@ class Network {
   int patch_size() const { return patch_size_; }
   // As many patches as keep the layers' outputs in the cache.
   int batch() const { return batch_; }
-  // Takes up to batch() patches. The result is this thread's, until its next call.
+  // `patches` has room for batch() of them, since a tile may read on into the next. The result is this thread's, until
+  // its next call.
   const float* run(const uint8_t* patches, int count) const;
 
  private:

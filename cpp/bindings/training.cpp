@@ -36,9 +36,12 @@ py::array_t<float> network_outputs(const py::handle& stage, const Dense<uint8_t>
   if (patches.ndim() != 3 || patches.shape(1) != network.patch_size() || patches.shape(2) != network.patch_size())
     throw py::value_error("the patches are not of the network's size");
   py::array_t<float> outputs({patches.shape(0), py::ssize_t(Network::kOutputs)});
+  const size_t area = size_t(network.patch_size()) * network.patch_size();
+  Buffer<uint8_t> batch;
   for (py::ssize_t first = 0; first < patches.shape(0); first += network.batch()) {
     const auto count = int(std::min<py::ssize_t>(network.batch(), patches.shape(0) - first));
-    std::copy_n(network.run(patches.data(first), count), count * Network::kOutputs, outputs.mutable_data(first));
+    std::copy_n(patches.data(first), count * area, batch.room_for(network.batch() * area));
+    std::copy_n(network.run(batch.data(), count), count * Network::kOutputs, outputs.mutable_data(first));
   }
   return outputs;
 }
