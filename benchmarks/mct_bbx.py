@@ -29,8 +29,9 @@ from pyfacescan.training.papers.calibration import crowded_scenes, evaluate_marg
 from pyfacescan.training.papers.mct_bbx import SCALE_STEP, SHIPPED_TREE, MctTraining, scan_stage
 from pyfacescan.training.papers.mct_cascade import VOTE_UNIT, open_cascade
 from pyfacescan.training.papers.offset_tree import DEPTHS, TreeDesign, patches_of
-from pyfacescan.training.papers.steps import Advance, Arrays, Steps
+from pyfacescan.training.papers.steps import Arrays, Steps
 from pyfacescan.training.papers.windows import EYE_DISTANCE, EYES_ABOVE_CENTRE
+from pyfacescan.training.progress import Advance
 
 JESORSKY = 0.6
 MIN_FACE = 20

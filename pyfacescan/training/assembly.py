@@ -7,12 +7,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from .. import _core
 from ..detector import Detector
 from ..evaluation import Evaluation
 from ..labels import Label
-from ..luma import pixels_of
 from ..model import Model, Stage
+from .candidates import candidates_of
 from .corpus import is_background, read_grey
 
 MIN_FACE = 24
@@ -28,11 +27,11 @@ def merge(name: str, iou: float, covered: float = 1.0) -> Stage:
 def extend(front: Sequence[Stage], network: Stage, passed: float, scenes: Sequence[Label]) -> tuple[Stage, ...]:
     """Adds a verifier and its merge, with the cutoff that lets `passed` false alarms a megapixel through."""
     merging = merge(f"{network.name} merge", iou=ROUGH_IOU if network.kind == "cell-network" else FAIR_IOU)
-    engine = Model((*front, network, merging)).engine
+    model = Model((*front, network, merging))
     scores, megapixels = [], 0.0
     for label in scenes:
         scene = read_grey(label)
-        found = engine.candidates(pixels_of(scene), _core.Settings(MIN_FACE)).astype(np.float64)
+        found = candidates_of(model, scene, MIN_FACE)
         scores.append(found[is_background(label, found), 4])
         megapixels += scene.size / 1e6
     refused = np.sort(np.concatenate(scores))[::-1][int(passed * megapixels) :]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
@@ -15,6 +15,7 @@ from torch.nn import functional
 
 from .batches import Batch, Batches
 from .network import Network
+from .progress import Advance
 
 STEPS_PER_CHECKPOINT = 500
 
@@ -48,7 +49,7 @@ def _learn(
     return errors
 
 
-def fit(network: Network, batches: Batches, plan: Round, checkpoint: Path, advance: Callable[[float], None]) -> None:
+def fit(network: Network, batches: Batches, plan: Round, checkpoint: Path, advance: Advance) -> None:
     """Trains in place. A run that is resumed from `checkpoint` ends with the same weights as one that never stopped."""
     others = [*network.norms.parameters(), *network.head.parameters()]
     optimisers = [

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -15,8 +15,9 @@ from ..model import Model
 from .assembly import evaluate
 from .corpus import Corpus
 from .papers import train_mct_bbx, train_sgi_svm
+from .progress import BeginStep
 from .recipe import DEFAULT
-from .run import Advance, Run
+from .run import Run
 
 PAPERS = {"sgi-svm": train_sgi_svm, "mct-bbx": train_mct_bbx}
 
@@ -30,7 +31,7 @@ class Job:
     weights: Mapping[str, float] = field(default_factory=dict)
     start_from: Path | None = None
 
-    def run(self, work: Path, begin_step: Callable[[str], Advance]) -> tuple[Model, Evaluation]:
+    def run(self, work: Path, begin_step: BeginStep) -> tuple[Model, Evaluation]:
         """The model, and its result on the held-out images."""
         corpus = Corpus.read(self.labels)
         torch.set_num_threads(1)  # the result then does not depend on the cores; another thread renders batches

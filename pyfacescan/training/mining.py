@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import _core
 from ..labels import Floats, Label
-from ..luma import pixels_of
 from ..model import Model
+from .candidates import boxes_of, candidates_of
 from .corpus import is_background, read_grey
 from .crops import Crop, cut
+from .progress import Advance
 
 PILOT_SCENES = 600
 MOST_PER_SCENE = 60
@@ -38,9 +38,9 @@ def _false_alarms(model: Model, label: Label, rng: np.random.Generator) -> tuple
     if rng.random() < 0.35:
         label, scene = _upside_down(label, len(scene)), scene[::-1]
     scene = np.ascontiguousarray(scene)
-    found = model.engine.candidates(pixels_of(scene), _core.Settings(rng.uniform(18, 26))).astype(np.float64)
+    found = candidates_of(model, scene, rng.uniform(18, 26))
     found = found[is_background(label, found)]
-    return scene, np.hstack([found[:, :2] - found[:, 2:4] / 2, found[:, :2] + found[:, 2:4] / 2]), found[:, 4]
+    return scene, boxes_of(found), found[:, 4]
 
 
 def mine(
@@ -49,7 +49,7 @@ def mine(
     count: int,
     randomness: float,
     rng: np.random.Generator,
-    advance: Callable[[float], None],
+    advance: Advance,
 ) -> Iterator[Crop]:
     """About `count` false alarms from weighted scenes: the highest scores, after noise of scale `randomness`."""
 

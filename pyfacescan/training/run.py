@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -18,11 +18,9 @@ from .crops import Crop, Crops, cut_anywhere, cut_faces, write_crops
 from .fitting import fit
 from .mining import mine
 from .network import Network
+from .progress import BeginStep
 from .recipe import Fit, Mine, Recipe
 from .trees import train_trees
-
-Advance = Callable[[float], None]
-"""Takes the share of a step that was just done."""
 
 MINING_LENIENCY = 2
 """Mining passes more on than the finished model will, so that a change of cutoff meets nothing new."""
@@ -33,7 +31,7 @@ class Run:
     corpus: Corpus
     recipe: Recipe
     work: Path
-    begin_step: Callable[[str], Advance]
+    begin_step: BeginStep
     seed: int = 0
     weights: Mapping[str, float] = field(default_factory=dict)
     """How much more than 1 each set counts. The sets of the highest weight are the ones that cutoffs are set on."""

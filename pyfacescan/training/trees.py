@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,6 +18,7 @@ from ..model import Stage
 from .augment import render
 from .corpus import is_background, read_grey
 from .crops import Crops
+from .progress import Advance
 
 PLANES = ("mean", "census", "gradient x", "gradient y")
 WINDOW, FACE = 12, 8  # cells
@@ -180,7 +181,7 @@ def _loss_weights(votes: NDArray[np.int64], direction: int, shares: Floats | flo
 
 
 def train_trees(
-    crops: Crops, scenes: Sequence[Label], plan: TreePlan, rng: np.random.Generator, advance: Callable[[float], None]
+    crops: Crops, scenes: Sequence[Label], plan: TreePlan, rng: np.random.Generator, advance: Advance
 ) -> Stage:
     torch.manual_seed(rng.integers(1 << 62))
     faces = _face_windows(crops, plan.faces, rng)

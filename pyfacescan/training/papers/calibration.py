@@ -7,14 +7,13 @@ from collections.abc import Sequence
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from ... import _core
 from ...evaluation import Evaluation
-from ...labels import Floats, Label
-from ...luma import pixels_of
+from ...labels import Label
 from ...model import Model, Stage
 from ..assembly import ALARMS_PER_IMAGE, MIN_FACE, merge
+from ..candidates import boxes_of, candidates_of
 from ..corpus import Corpus, read_grey
-from .steps import Advance
+from ..progress import Advance
 
 MAX_LOG_ODDS = 10
 """Of the best validation face. A float32 score is 1 from about 17 on."""
@@ -24,15 +23,11 @@ def merged(scan: Stage, threshold: float = 0.5) -> Model:
     return Model((scan, merge("merging", iou=0.3, covered=0.6)), threshold)
 
 
-def boxes_of(candidates: Floats) -> Floats:
-    return np.hstack([candidates[:, :2] - candidates[:, 2:4] / 2, candidates[:, :2] + candidates[:, 2:4] / 2])
-
-
 def evaluate_margins(model: Model, scenes: Sequence[Label], advance: Advance) -> Evaluation:
     """By the scan's own scores, which may be far too large for log-odds."""
     evaluation = Evaluation(MIN_FACE)
     for label in scenes:
-        found = model.engine.candidates(pixels_of(read_grey(label)), _core.Settings(MIN_FACE)).astype(np.float64)
+        found = candidates_of(model, read_grey(label), MIN_FACE)
         evaluation.add(label, boxes_of(found), found[:, 4])
         advance(1 / len(scenes))
     return evaluation

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from ... import _core
 from ...labels import Floats
-from .steps import Advance, Arrays
+from ..progress import Advance
+from .steps import Arrays
 
 SIDE, CODES = 19, 512
 VOTE_UNIT = 1 / 48

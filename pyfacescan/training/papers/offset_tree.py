@@ -8,8 +8,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from ..progress import Advance
 from .mct_cascade import SIDE, Windows
-from .steps import Advance, Arrays
+from .steps import Arrays
 
 DEPTHS = {10: 15, 14: 14, 17: 12}
 PAIRS_TRIED = 200

@@ -11,9 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Advance = Callable[[float], None]
-"""Takes the share of a step that was just done."""
-BeginStep = Callable[[str], Advance]
+from ..progress import Advance, BeginStep
+
 Arrays = dict[str, NDArray[Any]]
 
 

@@ -9,14 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from ... import _core
 from ...detector import SMALLEST_FACE
 from ...evaluation import squares_of
 from ...labels import Floats, Label
-from ...luma import pixels_of
 from ...model import Model
+from ..candidates import candidates_of
 from ..corpus import is_background, read_grey
-from .steps import Advance
+from ..progress import Advance
 
 # A frontal face in the corpus's boxes, as shares of its size.
 EYE_DISTANCE, EYES_TO_MOUTH, EYES_ABOVE_CENTRE = 0.40, 0.42, 0.135
@@ -87,7 +86,7 @@ def false_alarms(
         scene, gains = read_grey(labels[index]), np.ones(3)
         if rng.random() < 0.3:
             scene, gains = _shrunk(scene, rng.uniform(0.4, 0.9))
-        found = model.engine.candidates(pixels_of(scene), _core.Settings(rng.uniform(17, 27))).astype(np.float64)
+        found = candidates_of(model, scene, rng.uniform(17, 27))
         sizes = np.sqrt(found[:, 2] * found[:, 3])
         chosen = choose(sizes, found[:, 4])
         chosen = chosen[is_background(labels[index], found[chosen, :4] / gains[[0, 1, 2, 2]])]
