@@ -49,7 +49,8 @@ if(PYFACESCAN_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
-file(GLOB engine_sources CONFIGURE_DEPENDS cpp/*.cpp cpp/stages/*.cpp cpp/tracking/*.cpp)
+file(GLOB_RECURSE engine_sources CONFIGURE_DEPENDS cpp/base/*.cpp cpp/image/*.cpp cpp/nn/*.cpp cpp/stages/*.cpp
+     cpp/detect/*.cpp cpp/tracking/*.cpp)
 add_library(engine STATIC ${engine_sources} cpp/simd/dispatch.cpp)
 target_link_libraries(engine PUBLIC Threads::Threads)
 

@@ -5,8 +5,8 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
-#include "search.hpp"
-#include "stages/spec.hpp"
+#include "base/spec.hpp"
+#include "stages/search.hpp"
 
 namespace facescan {
 

@@ -2,8 +2,8 @@
 #include <cstring>
 
 #include "bindings/convert.hpp"
-#include "cell_planes.hpp"
-#include "patch.hpp"
+#include "image/cell_planes.hpp"
+#include "image/patch.hpp"
 #include "simd/dispatch.hpp"
 
 namespace facescan {

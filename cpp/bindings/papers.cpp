@@ -1,9 +1,9 @@
 // The two papers' features as arrays, for users, training and tests.
 #include "bindings/convert.hpp"
-#include "cell_planes.hpp"
-#include "mct.hpp"
-#include "sgi.hpp"
+#include "image/cell_planes.hpp"
 #include "simd/dispatch.hpp"
+#include "stages/papers/mct.hpp"
+#include "stages/papers/sgi.hpp"
 
 namespace facescan {
 namespace {

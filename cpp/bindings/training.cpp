@@ -2,7 +2,7 @@
 #include <cstring>
 
 #include "bindings/convert.hpp"
-#include "network.hpp"
+#include "nn/network.hpp"
 #include "stages/trees.hpp"
 #include "training/splits.hpp"
 #include "training/warp.hpp"

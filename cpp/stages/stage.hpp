@@ -3,8 +3,8 @@
 
 #include <string>
 
-#include "search.hpp"
-#include "stages/spec.hpp"
+#include "base/spec.hpp"
+#include "stages/search.hpp"
 
 namespace facescan {
 

@@ -1,7 +1,7 @@
 #include "stages/trees.hpp"
 
+#include "base/workers.hpp"
 #include "simd/dispatch.hpp"
-#include "workers.hpp"
 
 namespace facescan {
 namespace {

@@ -1,7 +1,7 @@
 // The scan: boosted trees on every window of every scale. The local maxima of their score go on.
 #pragma once
 
-#include "cell_planes.hpp"
+#include "image/cell_planes.hpp"
 #include "stages/stage.hpp"
 
 namespace facescan {

@@ -1,8 +1,8 @@
 #include "stages/verifier.hpp"
 
-#include "patch.hpp"
+#include "base/workers.hpp"
+#include "image/patch.hpp"
 #include "simd/dispatch.hpp"
-#include "workers.hpp"
 
 namespace facescan {
 namespace {

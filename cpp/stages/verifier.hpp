@@ -1,7 +1,7 @@
 // A network looks at each candidate, scores it, corrects its box and places its landmarks.
 #pragma once
 
-#include "network.hpp"
+#include "nn/network.hpp"
 #include "stages/stage.hpp"
 
 namespace facescan {

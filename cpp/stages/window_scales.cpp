@@ -1,6 +1,6 @@
 #include "stages/window_scales.hpp"
 
-#include "integral.hpp"
+#include "image/integral.hpp"
 
 namespace facescan {
 

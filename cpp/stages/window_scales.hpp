@@ -1,8 +1,8 @@
 // Where a square window of cells goes at each scale of a search, and the face that it stands for.
 #pragma once
 
-#include "search.hpp"
-#include "stages/spec.hpp"
+#include "base/spec.hpp"
+#include "stages/search.hpp"
 
 namespace facescan {
 

@@ -5,7 +5,7 @@
 // since the last visit is searched, and now and then all of it.
 #pragma once
 
-#include "search.hpp"
+#include "stages/search.hpp"
 #include "tracking/thumbnail.hpp"
 
 namespace facescan {

@@ -1,8 +1,8 @@
 // A cheap summary of a strip of the picture, and what two of them say about change.
 #pragma once
 
-#include "image.hpp"
-#include "integral.hpp"
+#include "image/image.hpp"
+#include "image/integral.hpp"
 
 namespace facescan {
 

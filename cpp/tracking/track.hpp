@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "candidate.hpp"
+#include "base/candidate.hpp"
 
 namespace facescan {
 

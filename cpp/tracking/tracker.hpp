@@ -1,7 +1,7 @@
 // Faces in video, at a cost that follows what changed.
 #pragma once
 
-#include "model.hpp"
+#include "detect/model.hpp"
 #include "tracking/patrol.hpp"
 #include "tracking/track.hpp"
 

@@ -4,9 +4,9 @@
 #include <limits>
 #include <span>
 
-#include "candidate.hpp"
-#include "image.hpp"
-#include "profile.hpp"
+#include "base/candidate.hpp"
+#include "base/profile.hpp"
+#include "image/image.hpp"
 
 namespace facescan {
 

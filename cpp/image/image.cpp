@@ -1,10 +1,10 @@
-#include "image.hpp"
+#include "image/image.hpp"
 
 #include <cstdlib>
 #include <cstring>
 
+#include "base/workers.hpp"
 #include "simd/dispatch.hpp"
-#include "workers.hpp"
 
 namespace facescan {
 namespace {

@@ -1,8 +1,8 @@
-#include "mct.hpp"
+#include "stages/papers/mct.hpp"
 
 #include <numeric>
 
-#include "buffer.hpp"
+#include "base/buffer.hpp"
 
 namespace facescan {
 namespace {

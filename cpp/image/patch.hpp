@@ -1,8 +1,8 @@
 // Cuts a verifier's input out of the image.
 #pragma once
 
-#include "candidate.hpp"
-#include "image.hpp"
+#include "base/candidate.hpp"
+#include "image/image.hpp"
 
 namespace facescan {
 

@@ -8,8 +8,8 @@
 #include <span>
 #include <vector>
 
-#include "image.hpp"
-#include "profile.hpp"
+#include "base/profile.hpp"
+#include "image/image.hpp"
 
 namespace facescan {
 

@@ -1,4 +1,4 @@
-#include "network.hpp"
+#include "nn/network.hpp"
 
 #include "simd/dispatch.hpp"
 

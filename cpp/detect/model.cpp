@@ -1,8 +1,8 @@
-#include "model.hpp"
+#include "detect/model.hpp"
 
-#include "stages/mct_scan.hpp"
 #include "stages/merge.hpp"
-#include "stages/sgi_scan.hpp"
+#include "stages/papers/mct_scan.hpp"
+#include "stages/papers/sgi_scan.hpp"
 #include "stages/trees.hpp"
 
 namespace facescan {

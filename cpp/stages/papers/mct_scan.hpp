@@ -2,8 +2,8 @@
 // there.
 #pragma once
 
-#include "cell_planes.hpp"
-#include "mct.hpp"
+#include "image/cell_planes.hpp"
+#include "stages/papers/mct.hpp"
 #include "stages/stage.hpp"
 #include "stages/window_scales.hpp"
 

@@ -1,4 +1,4 @@
-#include "patch.hpp"
+#include "image/patch.hpp"
 
 #include "simd/dispatch.hpp"
 

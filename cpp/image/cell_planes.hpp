@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "integral.hpp"
+#include "image/integral.hpp"
 
 namespace facescan {
 

@@ -1,11 +1,11 @@
-#include "integral.hpp"
+#include "image/integral.hpp"
 
 #include <atomic>
 #include <climits>
 #include <cmath>
 
+#include "base/workers.hpp"
 #include "simd/dispatch.hpp"
-#include "workers.hpp"
 
 namespace facescan {
 namespace {

@@ -1,7 +1,7 @@
-#include "stages/mct_scan.hpp"
+#include "stages/papers/mct_scan.hpp"
 
+#include "base/workers.hpp"
 #include "simd/dispatch.hpp"
-#include "workers.hpp"
 
 namespace facescan {
 namespace {

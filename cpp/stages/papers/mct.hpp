@@ -5,8 +5,8 @@
 // the image.
 #pragma once
 
+#include "base/spec.hpp"
 #include "simd/kernels.hpp"
-#include "stages/spec.hpp"
 
 namespace facescan {
 

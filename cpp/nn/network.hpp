@@ -1,8 +1,8 @@
 // A small int8 network: square byte patches in, kOutputs floats for each out.
 #pragma once
 
-#include "buffer.hpp"
-#include "stages/spec.hpp"
+#include "base/buffer.hpp"
+#include "base/spec.hpp"
 
 namespace facescan {
 

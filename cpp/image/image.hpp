@@ -1,7 +1,7 @@
 // The caller's pixels, and the luma that the stages read.
 #pragma once
 
-#include "buffer.hpp"
+#include "base/buffer.hpp"
 
 namespace facescan {
 

@@ -1,4 +1,4 @@
-#include "search.hpp"
+#include "stages/search.hpp"
 
 namespace facescan {
 

@@ -1,9 +1,9 @@
-#include "cell_planes.hpp"
+#include "image/cell_planes.hpp"
 
 #include <cstring>
 
+#include "base/workers.hpp"
 #include "simd/dispatch.hpp"
-#include "workers.hpp"
 
 namespace facescan {
 namespace {

@@ -1,7 +1,7 @@
 // Statistics of gradient images (SGI): five features for each cell, at any number of scales, with no resizing.
 #pragma once
 
-#include "integral.hpp"
+#include "image/integral.hpp"
 
 namespace facescan {
 

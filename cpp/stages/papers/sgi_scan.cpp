@@ -1,8 +1,8 @@
-#include "stages/sgi_scan.hpp"
+#include "stages/papers/sgi_scan.hpp"
 
-#include "sgi.hpp"
+#include "base/workers.hpp"
 #include "simd/dispatch.hpp"
-#include "workers.hpp"
+#include "stages/papers/sgi.hpp"
 
 namespace facescan {
 namespace {

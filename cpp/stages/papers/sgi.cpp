@@ -1,4 +1,4 @@
-#include "sgi.hpp"
+#include "stages/papers/sgi.hpp"
 
 #include "simd/dispatch.hpp"
 
