@@ -1,4 +1,4 @@
-"""The tracker's behaviour, on made-up sequences. benchmarks/tracking.py has its timings."""
+"""The tracker's behaviour, on made-up sequences. benchmarks/speed/tracking.py has its timings."""
 
 from fractions import Fraction
 

@@ -1,13 +1,12 @@
 """Recall for each group of people, beside YuNet, at the default thresholds.
 
-    python benchmarks/groups.py WEIGHTS SET.jsonl [--every N]
+    python -m benchmarks.accuracy.groups WEIGHTS SET.jsonl [--every N]
 
 The labels have a "group" and a "gender", as FairFace's do.
 """
 
-from scoring import evaluations_of, finders_with, parser_for, samples_of
-from tables import print_table
-
+from benchmarks.accuracy.scoring import evaluations_of, finders_with, parser_for, samples_of
+from benchmarks.tables import print_table
 from pyfacescan.assessment.survey import read_set
 from pyfacescan.evaluation import Evaluation
 

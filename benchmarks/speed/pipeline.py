@@ -1,6 +1,6 @@
 """The pipeline against decoding alone, and with many cameras. It takes about two and a half minutes.
 
-    python benchmarks/pipeline.py CLIP
+    python -m benchmarks.speed.pipeline CLIP
 
 CLIP is a 1080p video at 25 fps, which is looped. mediamtx must be on PATH; it runs on loopback, on the same cores.
 """
@@ -18,12 +18,12 @@ from time import perf_counter, sleep
 
 import av
 import psutil
-from tables import print_table
 
 import pyfacescan
+from benchmarks.tables import print_table
 from pyfacescan.sources import reader
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests/pipeline"))
+sys.path.insert(0, str(Path(__file__).parents[2] / "tests/pipeline"))
 from rig.command import Command
 from rig.media import loop, write_clip
 from rig.rtsp import Server

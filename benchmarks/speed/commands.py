@@ -1,6 +1,6 @@
 """Start-up, a folder of JPEGs, and what each output adds to `watch`. It takes about a minute and a half.
 
-    python benchmarks/commands.py CLIP
+    python -m benchmarks.speed.commands CLIP
 
 CLIP is looped to 500 frames or more, and the JPEGs are frames of it. The window is timed if Xvfb is on PATH.
 """
@@ -23,7 +23,7 @@ import av
 import psutil
 from PIL import Image
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests/pipeline"))
+sys.path.insert(0, str(Path(__file__).parents[2] / "tests/pipeline"))
 from rig.command import Command
 from rig.media import loop
 from rig.screen import virtual_display

@@ -1,6 +1,6 @@
 """Venkatesh and Marcel's figures 4 and 6 to 9, and the accuracy of the bundled `mct-bbx`. It needs OpenCV 4.
 
-    python benchmarks/mct_bbx.py CMU-MIT.jsonl CORPUS WORK [--only timing] [--plots docs/images]
+    python -m benchmarks.papers.mct_bbx CMU-MIT.jsonl CORPUS WORK [--only timing] [--plots docs/images]
 
 The shift-trained cascade is the bundled one. The other cascade and the six trees are trained from CORPUS on the first
 run, which takes about five minutes, and are kept in WORK.
@@ -16,8 +16,8 @@ from pathlib import Path
 import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
-from paper_report import best_seconds, haar_cascade, opencv, plots, print_titled
 
+from benchmarks.papers.report import best_seconds, haar_cascade, opencv, plots, print_titled
 from pyfacescan import _core
 from pyfacescan.detector import log_odds
 from pyfacescan.labels import read_labels

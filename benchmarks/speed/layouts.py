@@ -1,6 +1,6 @@
 """`detect` on small and large arrays in each memory layout: milliseconds on one thread, and against a grey array.
 
-python benchmarks/layouts.py PHOTOS.jsonl [--sizes SIZE...]
+python -m benchmarks.speed.layouts PHOTOS.jsonl [--sizes SIZE...]
 """
 
 import argparse
@@ -9,11 +9,11 @@ from pathlib import Path
 
 import av
 import numpy as np
-from mosaics import SIZES, Picture, mosaic, photographs
 from PIL import Image
-from tables import print_table
-from timing import mean_ms
 
+from benchmarks.speed.mosaics import SIZES, Picture, mosaic, photographs
+from benchmarks.speed.timing import mean_ms
+from benchmarks.tables import print_table
 from pyfacescan import Detector
 
 PIXELS_PER_SIZE, MOST_FRAMES = 6_000_000, 60

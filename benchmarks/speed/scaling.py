@@ -1,6 +1,6 @@
 """Time and memory against pixels up to 8K, and two threads against one. Memory is read from /proc, so it needs Linux.
 
-    python benchmarks/scaling.py PHOTOS.jsonl [--largest SIZE]
+    python -m benchmarks.speed.scaling PHOTOS.jsonl [--largest SIZE]
 
 The frames of each size are cut from one BGR mosaic of the largest, so that all sizes see nearly the same pixels.
 """
@@ -10,10 +10,9 @@ import re
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
-from mosaics import SIZES, Picture, mosaic, photographs
-from tables import print_table
-from timing import mean_ms
-
+from benchmarks.speed.mosaics import SIZES, Picture, mosaic, photographs
+from benchmarks.speed.timing import mean_ms
+from benchmarks.tables import print_table
 from pyfacescan import Detector
 
 

@@ -1,6 +1,6 @@
 """Recall under camera conditions, and false alarms on what is no face, beside YuNet, at the default thresholds.
 
-    python benchmarks/conditions.py WEIGHTS SET.jsonl CORPUS [--every N]
+    python -m benchmarks.accuracy.conditions WEIGHTS SET.jsonl CORPUS [--every N]
 
 Every third image of SET is degraded. The other rows are the validation split of the training corpus: pyfacescan was not
 trained on those images, but was on others from the same sets. Boxes in the profiles and ignored regions in the
@@ -11,11 +11,11 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
-from degradations import DEGRADATIONS
-from foliage import leafy
-from scoring import Sample, evaluations_of, finders_with, parser_for, samples_of
-from tables import print_table
 
+from benchmarks.accuracy.degradations import DEGRADATIONS
+from benchmarks.accuracy.scoring import Sample, evaluations_of, finders_with, parser_for, samples_of
+from benchmarks.foliage import leafy
+from benchmarks.tables import print_table
 from pyfacescan.assessment.survey import read_set
 from pyfacescan.training.corpus import Corpus
 

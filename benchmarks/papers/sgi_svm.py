@@ -1,6 +1,6 @@
 """Miyama's two experiments, and the accuracy of the bundled `sgi-svm`. It needs OpenCV 4, and about a minute.
 
-    python benchmarks/sgi_svm.py CBCL.npz PHOTOGRAPH CMU-MIT.jsonl [--only timing] [--plots docs/images]
+    python -m benchmarks.papers.sgi_svm CBCL.npz PHOTOGRAPH CMU-MIT.jsonl [--only timing] [--plots docs/images]
 
 The photograph is at least 984x602, and its middle is used.
 """
@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from paper_report import best_seconds, haar_cascade, opencv, plots, print_titled
 from sklearn.svm import LinearSVC
 
+from benchmarks.papers.report import best_seconds, haar_cascade, opencv, plots, print_titled
 from pyfacescan import Detector, _core, features
 from pyfacescan.labels import read_labels
 from pyfacescan.luma import pixels_of

@@ -6,9 +6,9 @@ from collections.abc import Callable
 import av
 import cv2
 import numpy as np
-from peers import Picture
-from scoring import Sample
 
+from benchmarks.accuracy.scoring import Sample
+from benchmarks.peers import Picture
 from pyfacescan.evaluation import squares_of
 from pyfacescan.labels import Floats, Label
 

@@ -1,6 +1,6 @@
 """The tracker on made-up 640x360 sequences whose truth is known, at three frame rates and under five conditions.
 
-    python benchmarks/tracking.py [--takes N]
+    python -m benchmarks.speed.tracking [--takes N]
 
 Latency and afterlife are counted between frames' times. Jitter is a share of plain detection's, on still faces.
 """
@@ -11,11 +11,11 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from tables import print_table
 
+from benchmarks.tables import print_table
 from pyfacescan import Detector, Tracker
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+sys.path.insert(0, str(Path(__file__).parents[2] / "tests"))
 import sequences
 from sequences import Actor, Scene, Step, frame_times, play
 

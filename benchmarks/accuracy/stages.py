@@ -1,6 +1,6 @@
 """What each stage and each plane of the default model buys in recall and costs in time, on held-out images.
 
-    python benchmarks/stages.py CORPUS SET
+    python -m benchmarks.accuracy.stages CORPUS SET
 
 A stage is left out together with its merge, and nothing is retrained or retuned. For the planes, trees are trained
 afresh on a fifth of the usual samples, with all four and with fewer. It needs the `train` extra.
@@ -16,8 +16,8 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from tables import print_table
 
+from benchmarks.tables import print_table
 from pyfacescan import Detector, Profile
 from pyfacescan.evaluation import Evaluation
 from pyfacescan.labels import Label

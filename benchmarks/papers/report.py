@@ -10,8 +10,8 @@ import cv2
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from PIL import Image
-from tables import print_table
 
+from benchmarks.tables import print_table
 from pyfacescan import _core
 
 Name = TypeVar("Name")

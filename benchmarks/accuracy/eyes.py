@@ -1,14 +1,14 @@
 """Eye error beside YuNet: the mean over both eyes, as a share of the distance between them, on the faces found.
 
-    python benchmarks/eyes.py WEIGHTS SET.jsonl [--every N]
+    python -m benchmarks.accuracy.eyes WEIGHTS SET.jsonl [--every N]
 
 The labels have "eyes", four numbers for each face, as CMU+MIT's do.
 """
 
 import numpy as np
-from scoring import finders_with, parser_for, samples_of
-from tables import print_table
 
+from benchmarks.accuracy.scoring import finders_with, parser_for, samples_of
+from benchmarks.tables import print_table
 from pyfacescan.assessment.survey import read_set
 from pyfacescan.evaluation import match
 

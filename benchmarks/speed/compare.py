@@ -1,6 +1,6 @@
 """pyfacescan beside Haar, OpenCV's YuNet and the tuned YuNet, on stills and clips: recall against time, on one thread.
 
-    python benchmarks/compare.py WEIGHTS --stills SET.jsonl --clips FOLDER --haar-python PYTHON --plot FILE.png
+    python -m benchmarks.speed.compare WEIGHTS --stills SET.jsonl --clips FOLDER --haar-python PYTHON --plot FILE.png
 
 peers.py says what the peers need. The tuned YuNet is the large one, on shrunken images, on the faster of OpenVINO and
 ONNX Runtime. Each clip has a label file of the same name beside it, with a line for each frame. Decoding is not timed.
@@ -20,12 +20,12 @@ from typing import Any
 
 import av
 import numpy as np
-import peers
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from tables import print_table
-from timing import mean_ms, timed
 
+from benchmarks import peers
+from benchmarks.speed.timing import mean_ms, timed
+from benchmarks.tables import print_table
 from pyfacescan import Detector, Faces, Tracker, simd_target
 from pyfacescan.assessment.survey import picture_of, read_set
 from pyfacescan.evaluation import Evaluation

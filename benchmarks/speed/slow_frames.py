@@ -1,6 +1,6 @@
 """Whether any picture is slow: hard 1080p frames against ordinary ones, on one thread.
 
-    python benchmarks/slow_frames.py PHOTOS.jsonl PORTRAITS.jsonl BACKGROUNDS.jsonl [--frames N]
+    python -m benchmarks.speed.slow_frames PHOTOS.jsonl PORTRAITS.jsonl BACKGROUNDS.jsonl [--frames N]
 
 Ordinary frames are paved with PHOTOS, crowds with PORTRAITS at half size, and foliage with the green BACKGROUNDS.
 """
@@ -12,12 +12,12 @@ from itertools import cycle
 from pathlib import Path
 
 import numpy as np
-from foliage import leafy
-from mosaics import SIZES, Picture, mosaic, photographs
 from PIL import Image, ImageDraw, ImageFont
-from tables import print_table
-from timing import timed
 
+from benchmarks.foliage import leafy
+from benchmarks.speed.mosaics import SIZES, Picture, mosaic, photographs
+from benchmarks.speed.timing import timed
+from benchmarks.tables import print_table
 from pyfacescan import Detector
 from pyfacescan.assessment.survey import picture_of
 from pyfacescan.training.corpus import Corpus

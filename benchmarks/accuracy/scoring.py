@@ -4,8 +4,7 @@ import argparse
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-import peers
-
+from benchmarks import peers
 from pyfacescan import Detector
 from pyfacescan.assessment.survey import picture_of
 from pyfacescan.evaluation import Evaluation

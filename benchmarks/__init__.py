@@ -1,0 +1,1 @@
+"""Run each from the repository's root, in an editable install: `python -m benchmarks.speed.tracking`."""
