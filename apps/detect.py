@@ -12,8 +12,8 @@ from . import options, terminal
 
 if TYPE_CHECKING:
     from pyfacescan.sinks import Sink
-    from pyfacescan.sinks.paths import Guard
     from pyfacescan.sources.files import FileSource
+    from pyfacescan.storage.paths import Guard
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,10 +23,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from pyfacescan.batch import scan
+    from pyfacescan.pipeline.batch import scan
     from pyfacescan.sinks.jsonl import JsonLines
-    from pyfacescan.sinks.paths import Guard
     from pyfacescan.sources import SourceError
+    from pyfacescan.storage.paths import Guard
 
     from .progress import Tally
 
@@ -40,7 +40,7 @@ def run(args: argparse.Namespace) -> int:
             shared.append(stack.enter_context(closing(JsonLines(args.jsonl, guard, False, args.only_faces))))
         if outputs:
             from pyfacescan.sinks.pictures import Stills
-            from pyfacescan.sinks.recording import Recording
+            from pyfacescan.sinks.recording.encoded import Recording
 
             stills = stack.enter_context(closing(Stills(outputs, guard)))
         bar = terminal.is_interactive() and not (args.jsonl == "-" and sys.stdout.isatty())
@@ -98,7 +98,7 @@ def _gather(names: list[str]) -> tuple[dict[FileSource, str], int]:
 def _output_paths(output: str, stems: dict[FileSource, str], guard: Guard) -> dict[str, Path]:
     """Where each file's overlay goes, by the file's name. Whatever would be refused later is refused now."""
     from pyfacescan.sinks.pictures import PICTURE_FORMATS
-    from pyfacescan.sinks.recording import check_video_path
+    from pyfacescan.sinks.recording.encoded import check_video_path
 
     is_folder = output.endswith(("/", "\\")) or Path(output).is_dir() or not Path(output).suffix
     if len(stems) > 1 and not (is_folder or "{name}" in output):

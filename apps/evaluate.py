@@ -43,7 +43,7 @@ def run(args: argparse.Namespace) -> int:
     from pyfacescan.assessment.contact_sheet import contact_sheet_png
     from pyfacescan.assessment.summary import summarise
     from pyfacescan.assessment.survey import read_set, survey
-    from pyfacescan.sinks.paths import Guard
+    from pyfacescan.storage.paths import Guard
 
     detector, labels = options.detector_from(args), read_set(args.labels)
     guard = Guard([args.labels, *(label.image for label in labels)], args.overwrite)

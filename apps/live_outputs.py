@@ -11,9 +11,9 @@ from contextlib import ExitStack, closing
 from datetime import datetime
 from pathlib import Path
 
-from pyfacescan.pipeline import Watch
+from pyfacescan.pipeline.live import Watch
 from pyfacescan.sinks import Sink
-from pyfacescan.sinks.paths import Guard, Pattern, file_stem
+from pyfacescan.storage.paths import Guard, Pattern, file_stem
 
 from . import terminal
 
@@ -44,7 +44,7 @@ def open_sinks(args: argparse.Namespace, results: Watch, stack: ExitStack) -> di
         writers += own
     shared = [stack.enter_context(closing(sink)) for sink in _shared_sinks(args, results, guard)]
     if args.keep:
-        from pyfacescan.sinks.retention import Retention
+        from pyfacescan.storage.retention import Retention
 
         stack.enter_context(closing(Retention(args.keep, places, in_use)))
     return {name: shared + own for name, own in sinks.items()}
@@ -64,7 +64,7 @@ def _check(args: argparse.Namespace, pattern: Pattern | None, sources: int) -> N
 def _recording(
     pattern: Pattern, stem: str, file: Path | None, guard: Guard, segment: float | None, in_use: set[Path]
 ) -> Sink:
-    from pyfacescan.sinks.recording import Recording, check_video_path
+    from pyfacescan.sinks.recording.encoded import Recording, check_video_path
 
     first = pattern.path(stem, datetime.now())
     check_video_path(first)
@@ -81,7 +81,7 @@ def _recording(
 
 def _shared_sinks(args: argparse.Namespace, results: Watch, guard: Guard) -> Iterator[Sink]:
     if args.serve:
-        from pyfacescan.sinks.server import TOKEN_VARIABLE, Server
+        from pyfacescan.sinks.web.server import TOKEN_VARIABLE, Server
 
         host, port = args.serve
         yield (server := Server(host, port, results.statuses, os.environ.get(TOKEN_VARIABLE)))
@@ -93,7 +93,7 @@ def _shared_sinks(args: argparse.Namespace, results: Watch, guard: Guard) -> Ite
         if hasattr(signal, "SIGHUP") and args.jsonl != "-":
             signal.signal(signal.SIGHUP, lambda *_: log.reopen())
     if args.window:
-        from pyfacescan.sinks.window import Window, has_display
+        from pyfacescan.sinks.window.window import Window, has_display
 
         if has_display():
             yield Window(args.mirror, on_close=results.stop)

@@ -45,8 +45,8 @@ def run(args: argparse.Namespace) -> int:
     from pyfacescan.profiling.feed import Feed
     from pyfacescan.profiling.measure import measure
     from pyfacescan.profiling.sweep import sweep
-    from pyfacescan.sinks.paths import Guard
     from pyfacescan.sources import Camera
+    from pyfacescan.storage.paths import Guard
 
     camera = Camera(args.source) if args.source else Camera(str(CLIP), name="demo")
     feed, detector = Feed(options.with_camera_options(camera, args)), options.detector_from(args)

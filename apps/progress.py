@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from time import perf_counter
 
-from pyfacescan.results import Result
+from pyfacescan.pipeline.results import Result
 from pyfacescan.sources.files import FileSource
 
 from . import terminal

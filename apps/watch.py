@@ -62,7 +62,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def run_cameras(cameras: list[Camera], args: argparse.Namespace) -> int:
-    from pyfacescan.pipeline import watch
+    from pyfacescan.pipeline.live import watch
     from pyfacescan.sources import PasswordRefused, SourceError
 
     from .live_outputs import open_sinks

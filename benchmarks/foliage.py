@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 from PIL import Image
 
-from pyfacescan.labels import Label
+from pyfacescan.evaluation.labels import Label
 
 LEAST_GREEN = 0.3
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple, SupportsFloat
 import numpy as np
 from numpy.typing import NDArray
 
-from .orientation import UPRIGHT, display_scale, orientation_of
+from .media.orientation import UPRIGHT, display_scale, orientation_of
 
 if TYPE_CHECKING:
     from av import VideoFrame

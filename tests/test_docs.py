@@ -10,7 +10,7 @@ import shlex
 from pathlib import Path
 
 import pytest
-from pipeline.rig.media import FACE, portrait, write_clip
+from rig.media import FACE, portrait, write_clip
 
 import pyfacescan
 from pyfacescan.apps.main import COMMANDS, _parse

@@ -10,7 +10,7 @@ import numpy as np
 from benchmarks.accuracy.scoring import Sample
 from benchmarks.peers import Picture
 from pyfacescan.evaluation import squares_of
-from pyfacescan.labels import Floats, Label
+from pyfacescan.evaluation.labels import Floats, Label
 
 Random = np.random.Generator
 

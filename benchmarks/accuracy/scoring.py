@@ -8,7 +8,7 @@ from benchmarks import peers
 from pyfacescan import Detector
 from pyfacescan.assessment.survey import picture_of
 from pyfacescan.evaluation import Evaluation
-from pyfacescan.labels import Label
+from pyfacescan.evaluation.labels import Label
 
 Sample = tuple[Label, peers.Picture]
 

@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 from benchmarks.tables import print_table
 from pyfacescan import Detector, Profile
 from pyfacescan.evaluation import Evaluation
-from pyfacescan.labels import Label
+from pyfacescan.evaluation.labels import Label
 from pyfacescan.model import Model, Stage
 from pyfacescan.training.corpus import Corpus, read_grey
 from pyfacescan.training.crops import Crops, cut_faces, write_crops

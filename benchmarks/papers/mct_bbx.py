@@ -20,7 +20,7 @@ from numpy.typing import ArrayLike
 from benchmarks.papers.report import best_seconds, haar_cascade, opencv, plots, print_titled
 from pyfacescan import _core
 from pyfacescan.detector import log_odds
-from pyfacescan.labels import read_labels
+from pyfacescan.evaluation.labels import read_labels
 from pyfacescan.luma import pixels_of
 from pyfacescan.model import Model
 from pyfacescan.training.assembly import evaluate

@@ -16,7 +16,7 @@ from sklearn.svm import LinearSVC
 
 from benchmarks.papers.report import best_seconds, haar_cascade, opencv, plots, print_titled
 from pyfacescan import Detector, _core, features
-from pyfacescan.labels import read_labels
+from pyfacescan.evaluation.labels import read_labels
 from pyfacescan.luma import pixels_of
 from pyfacescan.model import Model
 from pyfacescan.training.assembly import evaluate

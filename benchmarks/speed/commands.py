@@ -9,7 +9,6 @@ import argparse
 import re
 import shutil
 import subprocess
-import sys
 import tempfile
 import urllib.request
 from collections.abc import Callable
@@ -23,10 +22,9 @@ import av
 import psutil
 from PIL import Image
 
-sys.path.insert(0, str(Path(__file__).parents[2] / "tests/pipeline"))
-from rig.command import Command
-from rig.media import loop
-from rig.screen import virtual_display
+from tests.rig.command import Command
+from tests.rig.media import loop
+from tests.rig.screen import virtual_display
 
 JPEGS, DISTINCT_JPEGS, JPEG_SIZE = 1000, 50, (1280, 720)
 CLIP_FRAMES, WATCH_SECONDS = 500, 4

@@ -29,7 +29,7 @@ from benchmarks.tables import print_table
 from pyfacescan import Detector, Faces, Tracker, simd_target
 from pyfacescan.assessment.survey import picture_of, read_set
 from pyfacescan.evaluation import Evaluation
-from pyfacescan.labels import Label
+from pyfacescan.evaluation.labels import Label
 
 OURS, TRACKER, OPENCV, HAAR = "pyfacescan", "pyfacescan, tracking", "YuNet in OpenCV", "Haar"
 FALSE_ALARMS, BATCH, CLIP_MIN_FACE = 0.1, 16, 40

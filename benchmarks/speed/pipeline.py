@@ -8,7 +8,6 @@ CLIP is a 1080p video at 25 fps, which is looped. mediamtx must be on PATH; it r
 import argparse
 import logging
 import subprocess
-import sys
 import tempfile
 from datetime import datetime, timedelta
 from itertools import islice
@@ -22,12 +21,10 @@ import psutil
 import pyfacescan
 from benchmarks.tables import print_table
 from pyfacescan.sources import reader
-
-sys.path.insert(0, str(Path(__file__).parents[2] / "tests/pipeline"))
-from rig.command import Command
-from rig.media import loop, write_clip
-from rig.rtsp import Server
-from rig.waiting import wait_until
+from tests.rig.command import Command
+from tests.rig.media import loop, write_clip
+from tests.rig.rtsp import Server
+from tests.rig.waiting import wait_until
 
 MIN_FACE = 40
 LONG_FILE_FRAMES = 3000

@@ -6,18 +6,14 @@ Latency and afterlife are counted between frames' times. Jitter is a share of pl
 """
 
 import argparse
-import sys
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
 from benchmarks.tables import print_table
 from pyfacescan import Detector, Tracker
-
-sys.path.insert(0, str(Path(__file__).parents[2] / "tests"))
-import sequences
-from sequences import Actor, Scene, Step, frame_times, play
+from tests.rig import sequences
+from tests.rig.sequences import Actor, Scene, Step, frame_times, play
 
 FRAME_RATES = (5, 30, 60)
 CONDITIONS = {

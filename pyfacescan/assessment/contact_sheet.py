@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from ..evaluation import FALSE_ALARM, Evaluation, squares_of
-from ..labels import Floats, Label
+from ..evaluation.labels import Floats, Label
 from .survey import picture_of
 
 COLUMNS, MOST = 8, 24

@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 
 from ..detector import Detector
 from ..evaluation import Evaluation, Matches, match, squares_of
-from ..labels import Label, read_labels
-from ..sources.errors import SourceError
+from ..evaluation.labels import Label, read_labels
+from ..media.errors import SourceError
+from ..media.stills import read_still
 from ..sources.files import FileSource
-from ..sources.stills import read_still
 
 _log = logging.getLogger(__name__)
 _MOST_WORKERS = 8

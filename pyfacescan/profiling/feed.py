@@ -6,10 +6,10 @@ from collections.abc import Generator
 from typing import Literal
 
 from .._core import Profile
-from ..batch import results_of
 from ..detector import Detector
-from ..pipeline import watch
-from ..results import Result
+from ..pipeline.batch import results_of
+from ..pipeline.live import watch
+from ..pipeline.results import Result
 from ..sources import Camera, SourceError
 from ..sources.address import is_rtsp
 from ..sources.files import FileSource

@@ -11,8 +11,8 @@ import numpy as np
 
 from .._core import Profile, simd_target
 from ..detector import Detector
-from ..sinks.overlay import overlaid_bgr
-from ..sinks.window import LONGEST_SIDE
+from ..render.overlay import overlaid_bgr
+from ..sinks.window.window import LONGEST_SIDE
 from ..sources import SourceError
 from .feed import Feed, Kind
 

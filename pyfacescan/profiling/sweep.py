@@ -7,11 +7,11 @@ from contextlib import closing
 from dataclasses import dataclass
 
 from ..detector import Detector
+from ..media.frame import Frame
 from ..model import bundled_models
-from ..results import Finder
-from ..sinks.overlay import even
+from ..pipeline.results import Finder
+from ..render.overlay import even
 from ..sources import SourceError
-from ..sources.frame import Frame
 from .feed import Feed
 
 _MOST_FRAMES = 60

@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from ..results import Result
+from ..pipeline.results import Result
 
 
 class Sink(Protocol):

@@ -14,8 +14,8 @@ import msgspec
 import numpy as np
 
 from ..faces import Faces
-from ..results import Result
-from .paths import Guard, writing
+from ..pipeline.results import Result
+from ..storage.paths import Guard, writing
 
 
 def record_of(result: Result, run: str | None = None) -> dict[str, Any]:

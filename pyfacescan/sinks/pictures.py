@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from ..results import Result
-from .overlay import overlaid_bgr
-from .paths import Guard, Pattern, check_folder, write_whole
-from .retention import mark_of
+from ..pipeline.results import Result
+from ..render.overlay import overlaid_bgr
+from ..storage.paths import Guard, Pattern, check_folder, write_whole
+from ..storage.retention import mark_of
 from .worker import Worker
 
 PICTURE_FORMATS = {

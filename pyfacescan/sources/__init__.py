@@ -1,7 +1,7 @@
 """Where frames come from: files, RTSP cameras and webcams."""
 
+from ..media.errors import PasswordRefused, SourceError
 from .camera import Camera
 from .config import load_cameras
-from .errors import PasswordRefused, SourceError
 
 __all__ = ["Camera", "PasswordRefused", "SourceError", "load_cameras"]

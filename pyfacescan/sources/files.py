@@ -11,11 +11,11 @@ import av
 from av.container import InputContainer
 
 from ..luma import check_size
+from ..media.decoding import Decoder, main_video, open_container
+from ..media.errors import SourceError
+from ..media.frame import Frame
+from ..media.timeline import Timeline
 from .address import redact
-from .decoding import Decoder, main_video, open_container
-from .errors import SourceError
-from .frame import Frame
-from .timeline import Timeline
 
 IMAGE_SUFFIXES = frozenset(
     ".avif .bmp .heic .heif .jfif .jp2 .jpe .jpeg .jpg .pbm .pgm .png .pnm .ppm .tif .tiff .webp".split()  # noqa: SIM905
@@ -58,7 +58,7 @@ class FileSource:
         self.name = name or os.fsencode(path).decode(errors="backslashreplace")
         self.is_still = path.suffix.lower() in IMAGE_SUFFIXES
         if path.suffix.lower() == ".gif":
-            from .stills import is_animated
+            from ..media.stills import is_animated
 
             self.is_still = not is_animated(path)
         self.seconds: float | None = None
@@ -81,7 +81,7 @@ class FileSource:
         self.check()
         try:
             if self.is_still:
-                from .stills import read_still
+                from ..media.stills import read_still
 
                 yield read_still(self.path)
             else:

@@ -10,9 +10,9 @@ from typing import Any
 import av
 from av.container import InputContainer
 
-from .decoding import Decoder, main_video
-from .frame import Frame
-from .timeline import LiveTimeline
+from ..media.decoding import Decoder, main_video
+from ..media.frame import Frame
+from ..media.timeline import LiveTimeline
 
 _LARGEST_BACKLOG_SECONDS = 1.0
 

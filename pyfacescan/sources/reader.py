@@ -12,11 +12,11 @@ from pathlib import Path
 from time import perf_counter
 from typing import Protocol
 
+from ..media.errors import PasswordRefused, SourceError, Unreachable
+from ..media.frame import Frame
 from .address import is_rtsp
 from .camera import Camera
-from .errors import PasswordRefused, SourceError, Unreachable
 from .files import FileSource
-from .frame import Frame
 from .live import NoFrame
 from .status import State, Status
 

@@ -12,13 +12,13 @@ from time import perf_counter
 
 import av
 
+from ..media.decoding import open_container
+from ..media.errors import PasswordRefused, SourceError, Unreachable
+from ..media.frame import Frame
+from ..media.timeline import LiveTimeline
 from .address import ffmpeg_url
 from .camera import Camera
-from .decoding import open_container
-from .errors import PasswordRefused, SourceError, Unreachable
-from .frame import Frame
 from .live import NoFrame, live_frames
-from .timeline import LiveTimeline
 
 # FFmpeg gives up on a silent stream after twice this.
 TIMEOUT_SECONDS = 3.0

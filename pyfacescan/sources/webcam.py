@@ -15,13 +15,13 @@ from typing import NamedTuple
 import av
 from av.container import InputContainer
 
+from ..media.decoding import open_container
+from ..media.errors import SourceError
+from ..media.frame import USUAL_FPS, Frame
+from ..media.timeline import LiveTimeline
 from . import v4l2
 from .camera import Camera
-from .decoding import open_container
-from .errors import SourceError
-from .frame import USUAL_FPS, Frame
 from .live import NoFrame, live_frames
-from .timeline import LiveTimeline
 from .v4l2 import Mode
 
 DEMUXER = {"darwin": "avfoundation", "win32": "dshow"}.get(sys.platform, "v4l2")

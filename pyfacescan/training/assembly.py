@@ -9,7 +9,7 @@ import numpy as np
 
 from ..detector import Detector
 from ..evaluation import Evaluation
-from ..labels import Label
+from ..evaluation.labels import Label
 from ..model import Model, Stage
 from .candidates import candidates_of
 from .corpus import is_background, read_grey

@@ -13,7 +13,7 @@ from PIL import Image
 from torch.nn import functional
 
 from .. import _core
-from ..labels import Floats
+from ..evaluation.labels import Floats
 from ..luma import Pixels
 from .crops import LARGEST_SIZE, Crops
 

@@ -9,7 +9,7 @@ import torch
 from numpy.typing import NDArray
 
 from .. import _core
-from ..labels import Floats
+from ..evaluation.labels import Floats
 from ..luma import Pixels
 from .augment import render
 from .crops import Crops

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
-from ..labels import Floats
+from ..evaluation.labels import Floats
 from ..luma import pixels_of
 from ..model import Model
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
 from ..evaluation import square_ious, squares_of
-from ..labels import Floats, Label, read_labels
+from ..evaluation.labels import Floats, Label, read_labels
 
 VALIDATION_ONE_IN = 8
 BACKGROUND_IOU = 0.22

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from ..evaluation import squares_of
-from ..labels import Floats, Label
+from ..evaluation.labels import Floats, Label
 from .corpus import is_background, read_grey
 
 CROP_SIDE = 112

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from ..labels import Floats, Label
+from ..evaluation.labels import Floats, Label
 from ..model import Model
 from .candidates import boxes_of, candidates_of
 from .corpus import is_background, read_grey

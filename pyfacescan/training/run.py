@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from ..evaluation import Evaluation
-from ..labels import Label
+from ..evaluation.labels import Label
 from ..model import Model, Stage
 from . import assembly
 from .batches import Batches

@@ -12,7 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from .. import _core
-from ..labels import Floats, Label
+from ..evaluation.labels import Floats, Label
 from ..luma import pixels_of
 from ..model import Stage
 from .augment import render

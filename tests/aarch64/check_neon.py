@@ -13,7 +13,7 @@ from pathlib import Path
 import av
 import numpy as np
 import pytest
-from sequences import Actor, Scene
+from rig.sequences import Actor, Scene
 
 from pyfacescan import Detector, Tracker
 from pyfacescan.apps.demo import CLIP

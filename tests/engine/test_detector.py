@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scenes import FACE, best_ious, crowd, portrait, resized
+from rig.scenes import FACE, best_ious, crowd, portrait, resized
 
 from pyfacescan import Detector, Faces, Profile, _core
 from pyfacescan.model import bundled_models

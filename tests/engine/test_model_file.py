@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from scenes import FACE, best_ious, portrait
+from rig.scenes import FACE, best_ious, portrait
 
 import pyfacescan
 from pyfacescan import Detector, Tracker

@@ -1,10 +1,10 @@
 """The MCT and SGI features, on each target, against plain NumPy."""
 
 import numpy as np
-import paper_references as reference
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from rig import paper_references as reference
 
 from pyfacescan import _core, features
 from pyfacescan.luma import Pixels, pixels_of

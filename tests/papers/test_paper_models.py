@@ -4,7 +4,7 @@ import av
 import numpy as np
 import pytest
 from PIL import Image
-from pipeline.rig.media import FACE, iou, portrait
+from rig.media import FACE, iou, portrait
 
 from pyfacescan import Detector, Tracker
 from pyfacescan.model import Model

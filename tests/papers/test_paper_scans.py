@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 import numpy as np
-import paper_references as reference
 import pytest
+from rig import paper_references as reference
 
 from pyfacescan import _core
 from pyfacescan.luma import Pixels, pixels_of

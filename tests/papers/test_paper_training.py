@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 import pytest
-from drawn import draw_corpus
+from rig.drawn import draw_corpus
 
 pytest.importorskip("sklearn", reason="training needs the `train` extra")
 

@@ -16,7 +16,7 @@ from rig.command import records_in
 from rig.media import frames_of, portrait, shows_the_face, write_clip
 
 from pyfacescan import Faces
-from pyfacescan.results import Result
+from pyfacescan.pipeline.results import Result
 from pyfacescan.sinks.jsonl import record_of
 
 

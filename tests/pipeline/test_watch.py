@@ -18,11 +18,11 @@ from rig.media import frames_of, portrait, shows_the_face, write_clip
 from rig.waiting import wait_until
 
 import pyfacescan
-from pyfacescan.batch import results_of
-from pyfacescan.sinks import recording
-from pyfacescan.sinks.paths import Guard
+from pyfacescan.pipeline.batch import results_of
+from pyfacescan.sinks.recording import encoded as recording
 from pyfacescan.sources import SourceError
 from pyfacescan.sources.files import FileSource
+from pyfacescan.storage.paths import Guard
 
 
 def readers():

@@ -11,7 +11,7 @@ from pathlib import Path
 shipped = {path.as_posix() for path in files("pyfacescan")}
 info = f"pyfacescan-{version('pyfacescan')}.dist-info"
 wanted = {
-    *(f"pyfacescan/{name}" for name in ("py.typed", "_core.pyi", "models/default.npz", "sinks/page/index.html")),
+    *(f"pyfacescan/{name}" for name in ("py.typed", "_core.pyi", "models/default.npz", "sinks/web/page/index.html")),
     *(f"{info}/licenses/{name}" for name in ("LICENSE", "licenses/pybind11.txt", "licenses/xsimd.txt")),
 }
 assert wanted <= shipped, wanted - shipped

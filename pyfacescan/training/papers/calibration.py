@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from ...evaluation import Evaluation
-from ...labels import Label
+from ...evaluation.labels import Label
 from ...model import Model, Stage
 from ..assembly import ALARMS_PER_IMAGE, MIN_FACE, merge
 from ..candidates import boxes_of, candidates_of

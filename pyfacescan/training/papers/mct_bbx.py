@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from ... import _core
-from ...labels import Label
+from ...evaluation.labels import Label
 from ...luma import pixels_of
 from ...model import Model, Stage
 from ..corpus import Corpus

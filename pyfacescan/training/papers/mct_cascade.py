@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ... import _core
-from ...labels import Floats
+from ...evaluation.labels import Floats
 from ..progress import Advance
 from .steps import Arrays
 

@@ -13,7 +13,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 
 from ... import _core
-from ...labels import Floats, Label
+from ...evaluation.labels import Floats, Label
 from ...luma import pixels_of
 from ...model import Model, Stage
 from ..corpus import Corpus

@@ -11,7 +11,7 @@ from PIL import Image
 
 from ...detector import SMALLEST_FACE
 from ...evaluation import squares_of
-from ...labels import Floats, Label
+from ...evaluation.labels import Floats, Label
 from ...model import Model
 from ..candidates import candidates_of
 from ..corpus import is_background, read_grey

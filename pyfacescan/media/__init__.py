@@ -1,0 +1,1 @@
+"""Pictures and their timing: decoding, frames, orientation and stills."""

@@ -1,0 +1,1 @@
+"""From frames to results and events, live and in batches."""

@@ -1,0 +1,1 @@
+"""Turning a result into pixels to show."""

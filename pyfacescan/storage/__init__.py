@@ -1,0 +1,1 @@
+"""Files on disk: their names, writing them whole, and deleting old ones."""

@@ -1,1 +1,0 @@
-from engine.conftest import target  # noqa: F401

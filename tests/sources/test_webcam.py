@@ -1,0 +1,96 @@
+"""Webcams, through PyAV's real V4L2 input and a fake device."""
+
+import subprocess
+from pathlib import Path
+
+import av
+import pytest
+from PIL import Image
+from rig.media import FACE, iou, portrait
+
+
+@pytest.fixture(scope="session")
+def library(need, tmp_path_factory):
+    need("gcc")
+    path = tmp_path_factory.mktemp("fakecam") / "fakecam.so"
+    source = Path(__file__).parents[1] / "rig/fakecam.c"
+    subprocess.run(["gcc", "-O1", "-Wall", "-Werror", "-shared", "-fPIC", "-o", path, source, "-ldl"], check=True)
+    return path
+
+
+@pytest.fixture
+def camera(library, tmp_path):
+    """The environment in which the camera is there. Its folder is `tmp_path`."""
+    for width, height in ((640, 480), (1280, 720)):
+        picture = Image.new("RGB", (width, height))
+        picture.paste(portrait())
+        picture.save(tmp_path / f"MJPG-{width}x{height}", "JPEG", quality=90, subsampling="4:2:2")
+        packed = av.VideoFrame.from_image(picture).to_ndarray(format="yuyv422")
+        (tmp_path / f"YUYV-{width}x{height}").write_bytes(packed.tobytes())
+    return {"LD_PRELOAD": str(library), "FAKECAM": str(tmp_path)}
+
+
+def test_listing(run, camera, tmp_path):
+    lines = run("cameras", env=camera).stdout.splitlines()
+    assert lines[0].split() == ["42", "/dev/video42", "Fake", "camera"]
+    assert lines[2].split() == ["1280x720", "yuyv422", "10,", "5", "fps"]
+    assert len(lines) == 5
+    (tmp_path / "forbidden").touch()
+    assert "no permission" in run("cameras", env=camera).stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "mode"),
+    [
+        ("", "YUYV-640x480@30"),
+        ("42 --size 1280x720", "MJPG-1280x720@30"),
+        ("/dev/video42 --size 1280x720 --fps 10", "YUYV-1280x720@10"),
+        ("--fps 15", "YUYV-640x480@15"),
+    ],
+)
+def test_modes(start, camera, tmp_path, arguments, mode):
+    command = start("watch", *arguments.split(), "--jsonl", "-", env=camera)
+    command.until_more_records(3)
+    assert command.stop().status == 0
+    record = command.records[-1]
+    assert (tmp_path / "mode").read_text() == mode
+    assert f"{record['width']}x{record['height']}" in mode
+    assert record["source"] == "/dev/video42"
+    assert iou(record["faces"][0]["box"], FACE) > 0.5
+
+
+@pytest.mark.parametrize(
+    ("fault", "arguments", "words"),
+    [
+        ("busy", "", "is busy"),
+        ("forbidden", "", "no permission"),
+        ("unplugged", "", "no webcam was found"),
+        ("unplugged", "42", "no such webcam"),
+        ("none", "--size 800x600", "it has 640x480, 1280x720"),
+        ("none", "--fps 60", "at most 30 fps"),
+    ],
+)
+def test_trouble_at_the_start_is_an_error(run, camera, tmp_path, fault, arguments, words):
+    (tmp_path / fault).touch()
+    command = run("watch", *arguments.split(), "--no-window", env=camera)
+    assert command.status == 1
+    assert words in command.stderr
+    assert command.stderr.count("\n") == 1
+
+
+@pytest.mark.parametrize(("fault", "words"), [("unplugged", "was unplugged"), ("stalled", "has stopped sending")])
+def test_it_comes_back(start, camera, tmp_path, fault, words):
+    command = start("watch", "--jsonl", "-", env=camera)
+    command.until_more_records()
+    (tmp_path / fault).touch()
+    command.until_said(words)
+    (tmp_path / fault).unlink()
+    command.until_said("frames are flowing")
+    command.until_more_records()
+    (tmp_path / "stalled").touch()
+    assert command.stop().status == 0
+
+
+def test_profile_blames_a_slow_camera(run, camera):
+    command = run("profile", 42, "--size", "1280x720", "--fps", 5, "--duration", 2, env=camera)
+    assert "The camera itself sends" in command.stdout.splitlines()[-1]
