@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple, overload
+from typing import TYPE_CHECKING, NamedTuple, overload
 
 import numpy as np
 from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from .luma import Picture
 
 
 class Face(NamedTuple):
@@ -35,6 +38,20 @@ class Faces:
     @classmethod
     def empty(cls) -> Faces:
         return cls(np.empty((0, 4), np.float32), np.empty(0, np.float32))
+
+    @property
+    def xywh(self) -> NDArray[np.float32]:
+        """(N, 4): left, top, width, height."""
+        return np.hstack([self.xyxy[:, :2], self.xyxy[:, 2:] - self.xyxy[:, :2]])
+
+    def crops(self, image: Picture, size: int = 112, align: bool = False) -> NDArray[np.uint8]:
+        """(N, size, size, 3) in BGR, or (N, size, size) of a grey image: the square around each box.
+
+        With `align`, each face is turned and scaled onto the five-point template that ArcFace expects.
+        """
+        from .crops import crops_of
+
+        return crops_of(self.xyxy, self.landmarks, image, size, align)
 
     def __len__(self) -> int:
         return len(self.scores)

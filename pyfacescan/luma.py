@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable
 from functools import cache
-from typing import TYPE_CHECKING, NamedTuple, SupportsFloat
+from typing import TYPE_CHECKING, NamedTuple, SupportsFloat, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,11 +14,14 @@ from .media.orientation import UPRIGHT, display_scale, orientation_of
 
 if TYPE_CHECKING:
     from av import VideoFrame
+    from PIL.Image import Image
 
-MAX_SIDE = 16_384
+MAX_SIDE = 65_535
 MAX_PIXELS = 150_000_000
 
-_WANTED = "a uint8 array of shape (H, W), (H, W, 3) in BGR or (H, W, 4) in BGRA, or an av.VideoFrame, is wanted"
+_WANTED = (
+    "a uint8 array of shape (H, W), (H, W, 3) in BGR or (H, W, 4) in BGRA, an av.VideoFrame or a PIL image is wanted"
+)
 _UINT8 = np.dtype(np.uint8)
 _UNTAGGED, _LIMITED = 0, 1  # FFmpeg's AVColorRange
 
@@ -38,7 +41,10 @@ class Pixels(NamedTuple):
     scale_y: float
 
 
-def pixels_of(image: NDArray[np.uint8] | VideoFrame, pixel_aspect: SupportsFloat | None = 1) -> Pixels:
+Picture: TypeAlias = "NDArray[np.uint8] | VideoFrame | Image | Pixels"
+
+
+def pixels_of(image: Picture, pixel_aspect: SupportsFloat | None = 1) -> Pixels:
     """View `image` upright. Only frames of more than 8 bits, and of unusual formats, are copied."""
     if isinstance(image, np.ndarray):
         array, limited_range, orientation = _checked_array(image), False, UPRIGHT
@@ -52,6 +58,13 @@ def pixels_of(image: NDArray[np.uint8] | VideoFrame, pixel_aspect: SupportsFloat
         if orientation is not UPRIGHT:
             array = orientation.apply(array)
         limited_range = image.color_range in limited_under
+    elif isinstance(image, Pixels):
+        return image
+    elif isinstance(image, getattr(sys.modules.get("PIL.Image"), "Image", ())):
+        from .media.pillow import shown
+
+        check_size(*image.size)
+        return pixels_of(shown(image), pixel_aspect)
     else:
         raise TypeError(f"the image is {'None' if image is None else f'a {type(image).__name__}'}; {_WANTED}")
     if pixel_aspect == 1:

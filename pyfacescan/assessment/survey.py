@@ -14,7 +14,7 @@ from ..detector import Detector
 from ..evaluation import Evaluation, Matches, match, squares_of
 from ..evaluation.labels import Label, read_labels
 from ..media.errors import SourceError
-from ..media.stills import read_still
+from ..media.stills import Still, read_still
 from ..sources.files import FileSource
 
 _log = logging.getLogger(__name__)
@@ -40,8 +40,12 @@ def read_set(path: Path) -> list[Label]:
 
 def picture_of(label: Label) -> NDArray[np.uint8]:
     """Upright, in BGR."""
+    return _still_of(label).bgr()
+
+
+def _still_of(label: Label, min_face: float = 0) -> Still:
     try:
-        return read_still(label.image).bgr()
+        return read_still(label.image, min_face)
     except SourceError as error:
         raise SourceError(f"line {label.line}: {label.image}: {error}") from None
 
@@ -51,11 +55,11 @@ def survey(labels: Sequence[Label], detector: Detector, on_image: Callable[[], o
     lenient = detector.replace(threshold=0.0, threads=1)
 
     def examine(label: Label) -> Matches:
-        picture = picture_of(label)
-        height, width = picture.shape[:2]
+        still = _still_of(label, detector.min_face)
+        width, height = still.size
         if (label.faces[:, :2] >= (width, height)).any():
             _log.warning("line %d: a face lies outside %s, which is %dx%d px", label.line, label.image, width, height)
-        faces = lenient.detect(picture)
+        faces = lenient.detect(still.picture)
         return match(label, faces.xyxy, faces.scores, detector.min_face)
 
     sizes = np.concatenate([np.empty(0), *(squares_of(label.faces)[:, 2] for label in labels)])

@@ -116,7 +116,7 @@ def test_any_shape_gives_boxes_inside_it(height, width, aspect, model):
     assert (faces.xyxy[:, 2:] > faces.xyxy[:, :2]).all() and ((faces.scores >= 0) & (faces.scores <= 1)).all()
 
 
-@pytest.mark.parametrize("shape", [(16_384, 1), (1, 16_384), (40, 16_384)])
+@pytest.mark.parametrize("shape", [(65_535, 1), (1, 65_535), (40, 65_535), (65_535, 40)])
 def test_the_longest_sides_are_accepted(shape):
     assert not detector.detect(np.zeros(shape, np.uint8))
 

@@ -105,7 +105,7 @@ def test_one_channel_is_grey():
         (np.zeros(9, np.uint8), 1, ValueError, r"\(9,\)"),
         (np.zeros((0, 9), np.uint8), 1, ValueError, "9x0"),
         (av.VideoFrame(), 1, ValueError, "0x0"),
-        (np.broadcast_to(np.uint8(0), (2, 16_385)), 1, ValueError, "16,384"),
+        (np.broadcast_to(np.uint8(0), (2, 65_536)), 1, ValueError, "65,535"),
         (np.broadcast_to(np.uint8(0), (13_000, 13_000)), 1, ValueError, "150 megapixels"),
         (gradient(), -1, ValueError, "pixel_aspect is -1"),
         (gradient(), float("nan"), ValueError, "pixel_aspect is nan"),

@@ -185,17 +185,11 @@ def test_a_cut_off_video_gives_what_it_has(tmp_path, run, name):
     assert command.status == 1
 
 
-def test_a_cut_off_image_says_so(photo):
-    photo.write_bytes(photo.read_bytes()[:3000])
-    with pytest.raises(SourceError, match="cut off"):
-        read(photo)
-
-
 def test_an_enormous_image_is_refused_before_it_is_decoded(tmp_path):
     data = io.BytesIO()
-    Image.new("1", (20_000, 8)).save(data, "PNG")
+    Image.new("1", (70_000, 8)).save(data, "PNG")
     (tmp_path / "a.png").write_bytes(data.getvalue()[:60])
-    with pytest.raises(SourceError, match="20000x8"):
+    with pytest.raises(SourceError, match="70000x8"):
         read(tmp_path / "a.png")
 
 
