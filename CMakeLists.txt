@@ -12,6 +12,10 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 # Link-time inlining could carry one target's instructions into another's code.
 set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF)
 
+if(CMAKE_SIZEOF_VOID_P EQUAL 4 AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(arm|ARM|aarch64)")
+  message(FATAL_ERROR "pyfacescan does not run on 32-bit Arm: install a 64-bit system, such as Raspberry Pi OS (64-bit).")
+endif()
+
 if(PYFACESCAN_BINDINGS)
   find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
   find_package(pybind11 CONFIG REQUIRED)
@@ -72,9 +76,9 @@ if(PYFACESCAN_BINDINGS)
   file(GLOB binding_sources CONFIGURE_DEPENDS cpp/bindings/*.cpp cpp/training/*.cpp)
   pybind11_add_module(_core ${binding_sources})
   target_link_libraries(_core PRIVATE engine)
-if(PYFACESCAN_SANITIZE)
-  # pybind11 catches a daemon thread's forced unwinding by reference, and that exception has no object.
-  target_compile_options(_core PRIVATE -fno-sanitize=null)
-endif()
+  if(PYFACESCAN_SANITIZE)
+    # pybind11 catches a daemon thread's forced unwinding by reference, and that exception has no object.
+    target_compile_options(_core PRIVATE -fno-sanitize=null)
+  endif()
   install(TARGETS _core DESTINATION pyfacescan)
 endif()

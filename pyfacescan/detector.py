@@ -8,9 +8,10 @@ from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, SupportsFloat
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from . import _core
+from .cores import usable_cores
 from .faces import Faces
 from .luma import pixels_of
 from .model import Model
@@ -48,6 +49,7 @@ class Detector:
         self._model = model if isinstance(model, Model) else Model.load(model)
         self._given = {"min_face": min_face, "max_face": max_face, "threshold": threshold, "threads": threads}
         self._engine = self._model.engine
+        self._threads = int(threads or min(usable_cores(), MAX_THREADS))
         self._settings = _core.Settings(min_face, max_face or math.inf, log_odds(self.threshold), self.threads)
 
     @property
@@ -69,7 +71,7 @@ class Detector:
 
     @property
     def threads(self) -> int:
-        return int(self._given["threads"] or usable_cores())
+        return self._threads
 
     def detect(
         self,
@@ -80,6 +82,17 @@ class Detector:
     ) -> Faces:
         """The faces in a grey, BGR or BGRA uint8 array or a decoded frame, best first."""
         return Faces(*self._engine.detect(pixels_of(image, pixel_aspect), self._settings, profile))
+
+    def verify(
+        self, image: NDArray[np.uint8] | VideoFrame, boxes: ArrayLike, pixel_aspect: SupportsFloat | None = 1
+    ) -> Faces:
+        """What the model makes of (N, 4) boxes, each roughly on a face or not: a corrected row for each, in order.
+
+        Neither the threshold nor the limits on size apply.
+        """
+        if not self._engine.has_verifiers:
+            raise ValueError("this model only scans; one with a network that verifies, such as 'default', is wanted")
+        return Faces(*self._engine.verify(pixels_of(image, pixel_aspect), self._settings, _checked_boxes(boxes)))
 
     def replace(self, **settings: Any) -> Detector:
         """A detector with some settings changed. It shares the loaded model."""
@@ -92,14 +105,21 @@ class Detector:
         return f"Detector({', '.join(f'{name}={getattr(self, name)!r}' for name in self._given)})"
 
 
-def usable_cores() -> int:
-    return min(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1, MAX_THREADS)
-
-
 def log_odds(probability: float) -> float:
     if probability in (0, 1):
         return math.inf if probability else -math.inf
     return math.log(probability / (1 - probability))
+
+
+def _checked_boxes(boxes: ArrayLike) -> NDArray[np.float32]:
+    corners = np.asarray(boxes, np.float32)
+    if corners.shape == (0,):
+        return corners.reshape(0, 4)
+    if corners.shape[1:] != (4,):
+        raise ValueError(f"the boxes have shape {corners.shape}; (N, 4) is wanted")
+    if not ((np.abs(corners) <= 1e6).all() and (corners[:, 2:] >= corners[:, :2]).all()):
+        raise ValueError("a box is inside out or out of range; left, top, right and bottom in pixels are wanted")
+    return corners
 
 
 def _require(name: str, value: float, kind: type, low: float, high: float) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple, overload
+from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +20,7 @@ class Face(NamedTuple):
     score: float
     landmarks: NDArray[np.float32] | None
     id: int | None
+    quality: float | None = None
 
 
 @dataclass(slots=True, eq=False)
@@ -34,10 +35,12 @@ class Faces:
     """(N, 5, 2): the eye on the image's left, the other eye, the nose, the mouth corners. Some models have none."""
     ids: NDArray[np.int64] | None = None
     """(N,), from a `Tracker`; otherwise None."""
+    quality: NDArray[np.float32] | None = None
+    """(N,), from 0 to 1: how good a picture of the face this is, by size, sharpness, pose, light and being whole."""
 
     @classmethod
     def empty(cls) -> Faces:
-        return cls(np.empty((0, 4), np.float32), np.empty(0, np.float32))
+        return cls(np.empty((0, 4), np.float32), np.empty(0, np.float32), quality=np.empty(0, np.float32))
 
     @property
     def xywh(self) -> NDArray[np.float32]:
@@ -64,11 +67,12 @@ class Faces:
     @overload
     def __getitem__(self, index: slice | list[int] | NDArray[np.bool_ | np.integer]) -> Faces: ...
     def __getitem__(self, index: int | slice | list[int] | NDArray[np.bool_ | np.integer]) -> Face | Faces:
-        landmarks = None if self.landmarks is None else self.landmarks[index]
+        optional: tuple[NDArray[Any] | None, ...] = (self.landmarks, self.ids, self.quality)
+        landmarks, ids, quality = (None if array is None else array[index] for array in optional)
         if isinstance(index, int | np.integer):
-            face_id = None if self.ids is None else int(self.ids[index])
-            return Face(self.xyxy[index], float(self.scores[index]), landmarks, face_id)
-        return Faces(self.xyxy[index], self.scores[index], landmarks, None if self.ids is None else self.ids[index])
+            face_id, mark = (None if value is None else value.item() for value in (ids, quality))
+            return Face(self.xyxy[index], float(self.scores[index]), landmarks, face_id, mark)
+        return Faces(self.xyxy[index], self.scores[index], landmarks, ids, quality)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Faces):

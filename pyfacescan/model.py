@@ -22,6 +22,8 @@ MAX_BYTES = 32 << 20
 
 _BUNDLED = Path(__file__).parent / "models"
 _HEADER = "model.json"
+# By kind and setting, where a scan has a scale of its own for what the networks give in log-odds.
+_OWN_UNITS = {("trees", "leniency"): "votes", ("sgi", "cutoff"): "the SVM's margin"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,14 +48,28 @@ class Model:
     def engine(self) -> _core.Model:
         return _core.Model(self.stages)
 
-    def with_settings(self, **settings: float) -> Model:
-        """A copy in which every stage that has one of these settings has its new value."""
-        known = {key for stage in self.stages for key in stage.settings}
+    def with_settings(self, stage: str | None = None, **settings: float) -> Model:
+        """A copy with new values for these settings: in the stage of that name, or else in every stage that has them.
+
+        Without a stage, a setting whose units differ from stage to stage is refused.
+        """
+        chosen = [each for each in self.stages if stage in (None, each.name)]
+        if stage is not None and not chosen:
+            raise ValueError(f"the model has no stage {stage!r}; it has {', '.join(each.name for each in self.stages)}")
+        known = {key for each in chosen for key in each.settings}
         if unknown := settings.keys() - known:
-            raise ValueError(f"the model has no setting {min(unknown)!r}; it has {', '.join(sorted(known))}")
+            owner = "the model" if stage is None else f"stage {stage!r}"
+            raise ValueError(f"{owner} has no setting {min(unknown)!r}; it has {', '.join(sorted(known))}")
+        for key in settings:
+            units = {each.name: _OWN_UNITS.get((each.kind, key), "log-odds") for each in chosen if key in each.settings}
+            if len(set(units.values())) > 1:
+                listed = ", ".join(f"{unit} in {name!r}" for name, unit in units.items())
+                raise ValueError(f"{key!r} is in {listed}; say which is meant with stage=")
         stages = (
-            stage.with_settings(**{key: settings[key] for key in settings.keys() & stage.settings.keys()})
-            for stage in self.stages
+            each.with_settings(**{key: settings[key] for key in settings.keys() & each.settings.keys()})
+            if each in chosen
+            else each
+            for each in self.stages
         )
         return replace(self, stages=tuple(stages))
 

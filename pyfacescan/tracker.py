@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 import threading
-from typing import TYPE_CHECKING, SupportsFloat
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple, SupportsFloat
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +18,23 @@ from .luma import pixels_of
 if TYPE_CHECKING:
     from av import VideoFrame
 
-ASSUMED_FPS = 30
+MEMORY_SECONDS = _core.MEMORY_SECONDS
+"""How long a hidden face keeps its id. On a slow source it also keeps it through any one frame."""
+
+
+class Tracked(NamedTuple):
+    """All that a tracker knows after a frame."""
+
+    faces: Faces
+    """Those seen in it, oldest first."""
+    hidden: Faces
+    """Those that still have an id but were not seen, as they were last seen."""
+    unconfirmed: Faces
+    """Doubtful newcomers, without ids. One that is seen in the next frame too gets one."""
+    ended: tuple[int, ...]
+    """The ids that ended with this frame. Each does so once, and never returns."""
+    cut: bool
+    """Whether this frame began a new scene, which ends every earlier id."""
 
 
 class Tracker:
@@ -29,7 +46,9 @@ class Tracker:
         self.detector = detector or Detector()
         self._settings = self.detector._settings
         self._engine = _core.Tracker(self.detector.model.engine)
-        self._time = 0.0
+        landmarks = np.empty((0, 5, 2), np.float32) if self.detector.model.engine.gives_landmarks else None
+        self._none_unconfirmed = replace(Faces.empty(), landmarks=landmarks)
+        self._none_hidden = replace(self._none_unconfirmed, ids=np.empty(0, np.int64))
         self._lock = threading.Lock()
 
     def update(
@@ -44,12 +63,34 @@ class Tracker:
 
         `timestamp` is in seconds. Without it the frame's own time is used, and failing that 30 fps is assumed.
         """
+        return self.step(image, timestamp, pixel_aspect, profile=profile).faces
+
+    def step(
+        self,
+        image: NDArray[np.uint8] | VideoFrame,
+        timestamp: SupportsFloat | None = None,
+        pixel_aspect: SupportsFloat | None = 1,
+        *,
+        profile: _core.Profile | None = None,
+    ) -> Tracked:
+        """As `update`, and with the tracks that are hidden, not yet confirmed, or at their end."""
         pixels = pixels_of(image, pixel_aspect)
         if timestamp is None:
             timestamp = getattr(image, "time", None)
-        time = self._time + 1 / ASSUMED_FPS if timestamp is None else float(timestamp)
-        if not math.isfinite(time):
+        time = None if timestamp is None else float(timestamp)
+        if time is not None and not math.isfinite(time):
             raise ValueError(f"the timestamp is {timestamp!r}; a number of seconds is wanted")
         with self._lock:
-            self._time = time
-            return Faces(*self._engine.update(pixels, self._settings, time, profile))
+            seen, hidden, unconfirmed, ended, cut = self._engine.update(pixels, self._settings, time, profile)
+        return Tracked(
+            Faces(*seen),
+            Faces(*hidden) if hidden else self._none_hidden,
+            Faces(*unconfirmed) if unconfirmed else self._none_unconfirmed,
+            tuple(ended),
+            cut,
+        )
+
+    def end(self) -> tuple[int, ...]:
+        """End every id that is still alive, as when the video ends, and return them. The next frame is a cut."""
+        with self._lock:
+            return tuple(self._engine.end())

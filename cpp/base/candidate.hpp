@@ -15,9 +15,8 @@ struct Candidate {
   float x = 0, y = 0, width = 0, height = 0;  // x and y are the centre
   float score = 0;                            // log-odds
   std::array<float, 2 * kLandmarks> landmarks{};
-  // Straight after the trees: the cell of the mean plane that lies right of and below the centre.
-  const int8_t* cell = nullptr;
-  int cells_per_row = 0;
+  float quality = 0;   // only once it is reported
+  uint16_t scale = 0;  // straight after a scan: which of its planes it was found on
 
   float size() const { return std::sqrt(width * height); }
 };

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <chrono>
 #include <condition_variable>
 #include <mutex>
 #include <thread>
@@ -14,13 +13,10 @@
 namespace facescan {
 namespace {
 
-// Longer than the gaps between the steps of a search, so that a worker is woken once an image.
-constexpr std::chrono::microseconds kSpinTime{100};
-
 struct Job {
   const std::function<void(int)>& task;
   int count;
-  std::atomic<int> free_seats, next = 0;
+  std::atomic<int> next = 0;
   std::atomic<bool> failed = false;
   std::exception_ptr error = nullptr;
 
@@ -33,50 +29,47 @@ struct Job {
   }
 };
 
+// Nobody spins: time spent waiting would count against a container's quota, and be taken from the decoders.
 class Pool {
  public:
-  // The caller never waits for a worker to arrive, only for those that took a task.
-  void run(Job& job) {
-    const std::unique_lock turn(turn_, std::try_to_lock);
-    if (turn) {
-      for (; workers_ < job.free_seats; ++workers_) std::thread(&Pool::serve, this).detach();
-      job_ = &job;
-      {
-        const std::lock_guard lock(sleep_);
-        ++jobs_posted_;
-      }
-      posted_.notify_all();
-    }
+  // The caller never waits for a worker to arrive, only for those that took a seat.
+  void run(Job& job, int helpers) {
+    if (!post(job, helpers)) return job.work();
+    for (int woken = 0; woken < helpers; ++woken) posted_.notify_one();
     job.work();
-    if (turn) {
-      job_ = nullptr;
-      while (visitors_ > 0) std::this_thread::yield();
-    }
+    std::unique_lock lock(mutex_);
+    free_seats_ = 0;
+    left_.wait(lock, [&] { return seated_ == 0; });
+    job_ = nullptr;
   }
 
  private:
+  bool post(Job& job, int helpers) {
+    const std::lock_guard lock(mutex_);
+    if (job_) return false;
+    for (; workers_ < helpers; ++workers_) std::thread(&Pool::serve, this).detach();
+    job_ = &job;
+    free_seats_ = helpers;
+    return true;
+  }
+
   void serve() {
-    for (unsigned seen = 0;;) {
-      const auto is_new = [&] { return jobs_posted_ != seen; };
-      const auto give_up = std::chrono::steady_clock::now() + kSpinTime;
-      while (!is_new() && std::chrono::steady_clock::now() < give_up) std::this_thread::yield();
-      if (!is_new()) {
-        std::unique_lock lock(sleep_);
-        posted_.wait(lock, is_new);
-      }
-      seen = jobs_posted_;
-      ++visitors_;
-      if (Job* job = job_; job && job->free_seats-- > 0) job->work();
-      --visitors_;
+    for (std::unique_lock lock(mutex_);;) {
+      posted_.wait(lock, [&] { return free_seats_ > 0; });
+      --free_seats_, ++seated_;
+      Job& job = *job_;
+      lock.unlock();
+      job.work();
+      lock.lock();
+      free_seats_ = 0;  // no task is left
+      if (--seated_ == 0) left_.notify_one();
     }
   }
 
-  std::mutex turn_, sleep_;
-  std::condition_variable posted_;
-  std::atomic<Job*> job_ = nullptr;
-  std::atomic<unsigned> jobs_posted_ = 0;
-  std::atomic<int> visitors_ = 0;
-  int workers_ = 0;
+  std::mutex mutex_;
+  std::condition_variable posted_, left_;
+  Job* job_ = nullptr;
+  int workers_ = 0, free_seats_ = 0, seated_ = 0;
 };
 
 // Never destroyed: its threads end with the process. A forked child has none of them, and starts its own.
@@ -93,9 +86,9 @@ Pool& pool() {
 }  // namespace
 
 void parallel_for(int count, int threads, const std::function<void(int)>& task) {
-  Job job{task, count, std::min(threads, count) - 1};
-  if (job.free_seats > 0) {
-    pool().run(job);
+  Job job{task, count};
+  if (const int helpers = std::min(threads, count) - 1; helpers > 0) {
+    pool().run(job, helpers);
   } else {
     job.work();
   }

@@ -47,22 +47,24 @@ StageSpec to_spec(const py::handle& stage) {
   return spec;
 }
 
-py::tuple to_arrays(const Candidates& faces, const Image& image, bool landmarks) {
+py::tuple to_arrays(const Candidates& faces, const Pixels& pixels, bool landmarks, py::object ids) {
   const auto count = py::ssize_t(faces.size());
-  py::array_t<float> boxes({count, py::ssize_t(4)}), scores(count);
-  float *box = boxes.mutable_data(), *score = scores.mutable_data();
+  py::array_t<float> boxes({count, py::ssize_t(4)}), scores(count), qualities(count);
+  float *box = boxes.mutable_data(), *score = scores.mutable_data(), *quality = qualities.mutable_data();
+  const float width = float(pixels.width) * pixels.scale_x, height = float(pixels.height) * pixels.scale_y;
   for (const Candidate& face : faces) {
-    *box++ = std::max(face.x - face.width / 2, 0.f);
-    *box++ = std::max(face.y - face.height / 2, 0.f);
-    *box++ = std::min(face.x + face.width / 2, image.display_width());
-    *box++ = std::min(face.y + face.height / 2, image.display_height());
+    *box++ = std::clamp(face.x - face.width / 2, 0.f, width);
+    *box++ = std::clamp(face.y - face.height / 2, 0.f, height);
+    *box++ = std::clamp(face.x + face.width / 2, 0.f, width);
+    *box++ = std::clamp(face.y + face.height / 2, 0.f, height);
     *score++ = float(1 / (1 + std::exp(-double(face.score))));
+    *quality++ = face.quality;
   }
-  if (!landmarks) return py::make_tuple(boxes, scores, py::none());
+  if (!landmarks) return py::make_tuple(boxes, scores, py::none(), ids, qualities);
   py::array_t<float> points({count, py::ssize_t(kLandmarks), py::ssize_t(2)});
   float* point = points.mutable_data();
   for (const Candidate& face : faces) point = std::ranges::copy(face.landmarks, point).out;
-  return py::make_tuple(boxes, scores, points);
+  return py::make_tuple(boxes, scores, points, ids, qualities);
 }
 
 }  // namespace facescan

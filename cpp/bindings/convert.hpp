@@ -19,8 +19,9 @@ using Dense = py::array_t<T, py::array::c_style | py::array::forcecast>;
 Pixels to_pixels(const py::tuple& pixels);
 // From a pyfacescan.model.Stage.
 StageSpec to_spec(const py::handle& stage);
-// Boxes clipped to the image, scores from 0 to 1, and landmarks or None.
-py::tuple to_arrays(const Candidates& faces, const Image& image, bool landmarks);
+// The fields of a pyfacescan.Faces: boxes clipped to the image, scores from 0 to 1, landmarks or None, ids and
+// qualities.
+py::tuple to_arrays(const Candidates& faces, const Pixels& pixels, bool landmarks, py::object ids = py::none());
 
 // Holds the luma for as long as the image is in use.
 struct Luma {

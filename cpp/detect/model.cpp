@@ -1,25 +1,12 @@
 #include "detect/model.hpp"
 
-#include "stages/merge.hpp"
-#include "stages/papers/mct_scan.hpp"
-#include "stages/papers/sgi_scan.hpp"
-#include "stages/trees.hpp"
+#include "stages/kinds.hpp"
 
 namespace facescan {
 namespace {
 
 constexpr size_t kMaxStages = 32;
 constexpr float kSizeGive = 0.85f, kRoughSizeGive = 0.72f;
-
-std::unique_ptr<const Stage> make_stage(const StageSpec& spec) {
-  if (spec.kind == "trees") return std::make_unique<TreeScan>(spec);
-  if (spec.kind == "sgi") return std::make_unique<SgiScan>(spec);
-  if (spec.kind == "mct") return std::make_unique<MctScan>(spec);
-  if (spec.kind == "network") return std::make_unique<Verifier>(spec, Verifier::Input::kPixels);
-  if (spec.kind == "cell-network") return std::make_unique<Verifier>(spec, Verifier::Input::kCells);
-  if (spec.kind == "merge") return std::make_unique<Merge>(spec);
-  spec.fail("its kind, '" + spec.kind + "', is unknown to this version of pyfacescan");
-}
 
 bool has_size(const Candidate& face, const Settings& settings, float give) {
   return face.size() >= settings.min_face * give && face.size() * give <= settings.max_face;
@@ -36,16 +23,16 @@ Model::Model(std::span<const StageSpec> specs) {
   for (const StageSpec& spec : specs) {
     const Stage& stage = *stages_.emplace_back(make_stage(spec));
     if ((stage.role == Stage::Role::kScan) != (stages_.size() == 1)) spec.fail("the first stage, and no other, scans");
-    if (stage.role == Stage::Role::kSift) {
-      const auto* trees = dynamic_cast<const TreeScan*>(stages_.front().get());
-      if (stages_.size() != 2 || !trees || trees->window_cells() + 2 * kPlaneReach < kCellPatchSize)
-        spec.fail("a network on cells comes straight after trees with a window of 12 cells or more");
-    }
-    if (stage.role == Stage::Role::kVerify) verifiers_.push_back(static_cast<const Verifier*>(&stage));
+    if (stage.role == Stage::Role::kSift && (stages_.size() != 2 || stages_[0]->cells_around() < stage.cells_around()))
+      spec.fail("it must come straight after a scan that leaves " + std::to_string(stage.cells_around()) +
+                " cells around each candidate");
+    if (stage.role == Stage::Role::kVerify) verifiers_.push_back(&stage);
   }
 }
 
-Candidates Model::search(const Search& search) const {
+Candidates Model::search(Search search) const {
+  thread_local ScanPlanes planes;
+  search.planes = &planes;
   Candidates candidates;
   for (const auto& stage : stages_) {
     stage->run(search, candidates);
@@ -60,7 +47,7 @@ Candidates Model::search(const Search& search) const {
 void Model::verify(const Search& search, Candidates& faces) const {
   const auto is_alive = [](const Candidate& face) { return face.score > -kUnbounded; };
   for (Candidate& face : faces) face.score = 0;
-  for (const Verifier* verifier : verifiers_) {
+  for (const Stage* verifier : verifiers_) {
     Candidates alive;
     std::ranges::copy_if(faces, std::back_inserter(alive), is_alive);
     verifier->examine(search, alive);
@@ -72,9 +59,7 @@ void Model::verify(const Search& search, Candidates& faces) const {
 }
 
 void Model::list_stages(Profile& profile) const {
-  profile.entry("integrals");
-  profile.entry("cell planes");
-  for (const auto& stage : stages_) profile.entry(stage->name);
+  for (const auto& stage : stages_) stage->list(profile);
 }
 
 bool is_wanted(const Candidate& face, const Search& search) {

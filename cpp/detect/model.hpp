@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "stages/verifier.hpp"
+#include "stages/stage.hpp"
 
 namespace facescan {
 
@@ -12,7 +12,7 @@ class Model {
   explicit Model(std::span<const StageSpec> specs);
 
   // Every candidate that leaves the last stage.
-  Candidates search(const Search& search) const;
+  Candidates search(Search search) const;
   // Runs only the verifiers, on boxes from elsewhere. They keep their order, and a rejected one scores -kUnbounded.
   void verify(const Search& search, Candidates& faces) const;
   bool has_verifiers() const { return !verifiers_.empty(); }
@@ -22,7 +22,7 @@ class Model {
 
  private:
   std::vector<std::unique_ptr<const Stage>> stages_;
-  std::vector<const Verifier*> verifiers_;
+  std::vector<const Stage*> verifiers_;
 };
 
 // Whether a candidate is a face that the settings ask for. A size is an estimate, so its limits have some give.

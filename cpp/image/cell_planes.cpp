@@ -49,6 +49,11 @@ void derive(const CellPlanes& planes, Plane kind, int half) {
 
 }  // namespace
 
+void list_plane_laps(Profile& profile) {
+  profile.entry("integrals");
+  profile.entry("cell planes");
+}
+
 std::vector<CellPlanes> build_cell_planes(const Image& image, std::span<const PlaneArea> areas, unsigned wanted,
                                           int threads, Profile* profile, Buffer<int8_t>& storage) {
   std::vector<Plane> derived;

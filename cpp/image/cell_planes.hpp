@@ -25,6 +25,14 @@ struct CellPlanes {
   std::array<int, kPlaneKinds> offsets;  // of each kind that was built, from `data`
 };
 
+// What a scan leaves for a sift.
+struct ScanPlanes {
+  Buffer<int8_t> storage;
+  std::vector<CellPlanes> scales;
+};
+
+void list_plane_laps(Profile& profile);
+
 // `wanted` has a bit for each kind of plane. The result lives in `storage`.
 std::vector<CellPlanes> build_cell_planes(const Image& image, std::span<const PlaneArea> areas, unsigned wanted,
                                           int threads, Profile* profile, Buffer<int8_t>& storage);

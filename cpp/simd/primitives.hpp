@@ -12,21 +12,6 @@
 #define FACESCAN_UNROLL
 #endif
 
-#if XSIMD_WITH_NEON64
-// xsimd refines estimates of these two, which round differently from the other targets. AArch64 has exact ones.
-namespace xsimd::kernel {
-using NeonFloats = batch<float, neon64>;
-template <>
-XSIMD_INLINE NeonFloats div<neon64>(const NeonFloats& a, const NeonFloats& b, requires_arch<neon>) noexcept {
-  return vdivq_f32(a, b);
-}
-template <>
-XSIMD_INLINE NeonFloats sqrt<neon64>(const NeonFloats& a, requires_arch<neon>) noexcept {
-  return vsqrtq_f32(a);
-}
-}  // namespace xsimd::kernel
-#endif
-
 namespace facescan {
 namespace {
 

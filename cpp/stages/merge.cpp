@@ -3,8 +3,28 @@
 namespace facescan {
 namespace {
 
-// The kept boxes, by the bands of the image that they touch, so that merging a huge image is not quadratic. A band
-// holds each coordinate in an array of its own, which the compiler searches with vectors.
+constexpr float kLeastVotingIou = 0.5f;
+
+// Candidates for one face. The best stands for it, and those close to the best vote on its box.
+class Cluster {
+ public:
+  explicit Cluster(const Candidate& best) : best_(best), mean_(best) {}
+
+  void add(const Candidate& face, float least_iou, float vote_rate) {
+    if (!(iou(face, best_) > std::max(least_iou, kLeastVotingIou))) return;
+    const float vote = std::exp(vote_rate * (face.score - best_.score));
+    move_towards(mean_, face, vote / (votes_ += vote));
+  }
+
+  const Candidate& face() const { return mean_; }
+
+ private:
+  Candidate best_, mean_;
+  float votes_ = 1;
+};
+
+// The clusters' best boxes, by the bands of the image that they touch, so that merging a huge image is not quadratic.
+// A band holds each coordinate in an array of its own, which the compiler searches with vectors.
 class BandIndex {
  public:
   explicit BandIndex(const Search& search)
@@ -27,7 +47,8 @@ class BandIndex {
       const auto& [x, y, width, height] = band.boxes;
       for (size_t index = 0; index < band.numbers.size(); ++index) {
         const bool same = is_same_face(face, {x[index], y[index], width[index], height[index]}, iou, covered);
-        first = std::min(first, none - ((none - band.numbers[index]) & -int(same)));
+        const int number_or_none = none - ((none - band.numbers[index]) & -int(same));  // a branch would not vectorise
+        first = std::min(first, number_or_none);
       }
     }
     return first;
@@ -50,6 +71,15 @@ class BandIndex {
   std::vector<Band> bands_;
 };
 
+// Negated scores with their indices. Equal scores keep their order.
+std::vector<std::pair<float, int>> best_first(const Candidates& candidates) {
+  std::vector<std::pair<float, int>> order;
+  order.reserve(candidates.size());
+  for (const Candidate& face : candidates) order.emplace_back(-face.score, int(order.size()));
+  std::ranges::sort(order);
+  return order;
+}
+
 }  // namespace
 
 Merge::Merge(const StageSpec& spec)
@@ -60,29 +90,21 @@ Merge::Merge(const StageSpec& spec)
 
 void Merge::run(const Search& search, Candidates& candidates) const {
   if (candidates.size() < 2) return;
-  struct Heap {
-    Candidate best, mean;
-    float votes;
-  };
-  std::vector<std::pair<float, int>> order;  // equal scores keep their order
-  for (const Candidate& face : candidates) order.emplace_back(-face.score, int(order.size()));
-  std::ranges::sort(order);
-  std::vector<Heap> heaps;
-  heaps.reserve(candidates.size());
+  std::vector<Cluster> clusters;
+  clusters.reserve(candidates.size());
   BandIndex index(search);
-  for (const auto& place : order) {
+  for (const auto& place : best_first(candidates)) {
     const Candidate& face = candidates[place.second];
-    const int owner = index.first_like(face, iou_, covered_, int(heaps.size()));
-    if (owner == int(heaps.size())) {
-      index.add(face, owner);
-      heaps.push_back({face, face, 1});
-    } else if (Heap& heap = heaps[owner]; iou(face, heap.best) > std::max(iou_, 0.5f)) {
-      const float vote = std::exp(vote_rate_ * (face.score - heap.best.score));
-      move_towards(heap.mean, face, vote / (heap.votes += vote));
+    const int next = int(clusters.size()), owner = index.first_like(face, iou_, covered_, next);
+    if (owner == next) {
+      index.add(face, next);
+      clusters.emplace_back(face);
+    } else {
+      clusters[owner].add(face, iou_, vote_rate_);
     }
   }
   candidates.clear();
-  for (const Heap& heap : heaps) candidates.push_back(heap.mean);
+  for (const Cluster& cluster : clusters) candidates.push_back(cluster.face());
 }
 
 }  // namespace facescan

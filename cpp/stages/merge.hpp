@@ -1,4 +1,4 @@
-// Keeps the best of each heap of overlapping candidates, best first.
+// Keeps the best of each cluster of overlapping candidates, best first.
 #pragma once
 
 #include "stages/stage.hpp"

@@ -6,7 +6,7 @@
 
 #include "base/candidate.hpp"
 #include "base/profile.hpp"
-#include "image/image.hpp"
+#include "image/cell_planes.hpp"
 
 namespace facescan {
 
@@ -33,16 +33,14 @@ struct Search {
   Settings settings;
   Region region = {};
   std::span<const Candidate> known = {};  // faces that need not be found again
+  float leniency = 0;                     // log-odds by which every verifier's cutoff is lowered
   Profile* profile = nullptr;
+  ScanPlanes* planes = nullptr;  // the model lends them to its stages for one run
 
   void lap(std::string_view stage, std::optional<size_t> survivors = std::nullopt) const {
     if (profile) profile->lap(stage, survivors);
   }
 };
-
-// The face sizes that a scan tries: `first` times min_face, and on by `step` until the frame is filled. The region only
-// picks among them, so a search in pieces sees the same windows as a whole one.
-std::vector<float> scan_sizes(const Search& search, float first, float step);
 
 // From 0 for a face that is small in its frame to 1 for a close-up. There are few such windows, so the stages can
 // afford to be lenient with them.

@@ -10,6 +10,7 @@ namespace facescan {
 
 class Stage {
  public:
+  // A sift reads the planes that the scan leaves. A verifier reads the image, so it can judge a box from anywhere.
   enum class Role { kScan, kSift, kVerify, kMerge };
 
   Stage(const StageSpec& spec, Role stage_role) : name(spec.name), role(stage_role) {}
@@ -17,6 +18,17 @@ class Stage {
 
   // A stage is immutable, so threads share it; its scratch memory is thread-local.
   virtual void run(const Search& search, Candidates& candidates) const = 0;
+  // Of a verifier: scores and corrects, and drops nothing. A face below the cutoff scores -kUnbounded.
+  virtual void examine(const Search&, std::span<Candidate>) const {}
+  virtual bool gives_landmarks() const { return false; }
+  // The side of the square of cells around a candidate that a scan leaves in Search::planes, or that a sift reads.
+  virtual int cells_around() const { return 0; }
+
+  // Makes its laps known to a profile, in their order.
+  void list(Profile& profile) const {
+    if (role == Role::kScan) list_plane_laps(profile);
+    profile.entry(name);
+  }
 
   const std::string name;
   const Role role;

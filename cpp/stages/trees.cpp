@@ -10,19 +10,6 @@ constexpr int kMaxTrees = 128;  // their votes sum within a signed short
 constexpr int kWindowsPerTask = 8192;
 constexpr int kOverhang = 2;  // cells of a face that may lie outside the image
 
-struct Span {
-  int first, count;
-};
-
-// The cells along one axis that the windows centred between `low` and `high` read, with one more window to each side
-// to tell the maxima by.
-Span cells_needed(int cells, double low, double high, int window, int face) {
-  const int half = window / 2, inset = std::min(face / 2 - kOverhang, cells / 2);
-  const auto first = int(std::clamp(std::ceil(low) - 1, double(inset), double(cells + 1)));
-  const auto last = int(std::clamp(std::floor(high) + 1, -1., double(cells - inset)));
-  return {first - half - kPlaneReach, last < first ? 0 : last - first + window + 2 * kPlaneReach};
-}
-
 }  // namespace
 
 TreeScan::TreeScan(const StageSpec& spec)
@@ -49,20 +36,20 @@ TreeScan::TreeScan(const StageSpec& spec)
   cutoffs_.assign(cutoffs.begin(), cutoffs.end());
 }
 
+// The cells that the region's windows read, with one more window to each side to tell the maxima by.
+Places TreeScan::cells_needed(const ScaleAxis& axis) const {
+  const int cells = cell_count(axis.pixels, axis.cell), inset = std::min(face_cells_ / 2 - kOverhang, cells / 2);
+  const Places centres = axis.places({inset, cells - inset + 1}, 0, 1);
+  const int reach = cells_around() / 2;
+  return centres.count() ? Places{centres.first - reach, centres.last - 1 + reach} : Places{};
+}
+
 std::vector<PlaneArea> TreeScan::areas(const Search& search) const {
-  const Image& image = search.image;
-  const Region& region = search.region;
   std::vector<PlaneArea> found;
-  for (const float size : scan_sizes(search, first_scale_, scale_step_)) {
-    const double cell = double(size) / face_cells_;
-    const double width = std::max(cell / image.scale_x, 1.), height = std::max(cell / image.scale_y, 1.);
-    const double across = width * image.scale_x, down = height * image.scale_y;
-    const Span columns = cells_needed(cell_count(image.luma.width, width), region.left / across, region.right / across,
-                                      window_cells_, face_cells_);
-    const Span rows = cells_needed(cell_count(image.luma.height, height), region.top / down, region.bottom / down,
-                                   window_cells_, face_cells_);
-    if (columns.count && rows.count)
-      found.push_back({width, height, columns.first, rows.first, columns.count, rows.count});
+  for (const Scale& scale : scan_scales(search, {first_scale_, scale_step_, face_cells_})) {
+    const Places columns = cells_needed(scale.x), rows = cells_needed(scale.y);
+    if (columns.count() && rows.count())
+      found.push_back({scale.x.cell, scale.y.cell, columns.first, rows.first, columns.count(), rows.count()});
   }
   return found;
 }
@@ -110,11 +97,12 @@ std::vector<std::vector<WindowScore>> TreeScan::survivors(std::span<const CellPl
   return by_scale;
 }
 
-void TreeScan::add_maxima(const Image& image, const CellPlanes& planes, std::span<const WindowScore> windows,
+void TreeScan::add_maxima(const Search& search, size_t scale, std::span<const WindowScore> windows,
                           Candidates& candidates) const {
   thread_local Buffer<uint16_t> spare;  // all zeros, and only handed back once it is so again
   Buffer<uint16_t> zeros = std::move(spare);
-  const PlaneArea& area = planes.area;
+  const Image& image = search.image;
+  const PlaneArea& area = search.planes->scales[scale].area;
   const int columns = area.columns;
   uint16_t* map = zeros.room_for(size_t(columns) * area.rows);
   const auto across = float(area.cell_width * image.scale_x), down = float(area.cell_height * image.scale_y);
@@ -129,23 +117,21 @@ void TreeScan::add_maxima(const Image& image, const CellPlanes& planes, std::spa
                           .width = float(face_cells_) * across,
                           .height = float(face_cells_) * down,
                           .score = float(score) * score_scale_ + score_offset_,
-                          .cell = planes.data + window + window_cells_ / 2 * (columns + 1),
-                          .cells_per_row = columns});
+                          .scale = uint16_t(scale)});
   }
   for (const WindowScore& window : windows) map[window.window] = 0;
   spare = std::move(zeros);
 }
 
 void TreeScan::run(const Search& search, Candidates& candidates) const {
-  thread_local Buffer<int8_t> storage;
+  auto& [storage, scales] = *search.planes;
   const int threads = search.settings.threads;
-  const auto scales = build_cell_planes(search.image, areas(search), planes_read_, threads, search.profile, storage);
+  scales = build_cell_planes(search.image, areas(search), planes_read_, threads, search.profile, storage);
   std::vector<float> closenesses;
   for (const CellPlanes& planes : scales)
     closenesses.push_back(closeness(search.image, float(planes.area.cell_width * face_cells_) * search.image.scale_x));
   const auto windows = survivors(scales, closenesses, threads);
-  for (size_t scale = 0; scale < scales.size(); ++scale)
-    add_maxima(search.image, scales[scale], windows[scale], candidates);
+  for (size_t scale = 0; scale < scales.size(); ++scale) add_maxima(search, scale, windows[scale], candidates);
   std::erase_if(candidates, [&](const Candidate& face) { return !search.region.holds(face); });
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "image/cell_planes.hpp"
+#include "stages/scales.hpp"
 #include "stages/stage.hpp"
 
 namespace facescan {
@@ -15,11 +16,12 @@ class TreeScan : public Stage {
   std::vector<std::vector<WindowScore>> survivors(std::span<const CellPlanes> scales,
                                                   std::span<const float> closenesses, int threads) const;
 
-  int window_cells() const { return window_cells_; }
+  int cells_around() const override { return window_cells_ + 2 * kPlaneReach; }
 
  private:
+  Places cells_needed(const ScaleAxis& axis) const;
   std::vector<PlaneArea> areas(const Search& search) const;
-  void add_maxima(const Image& image, const CellPlanes& planes, std::span<const WindowScore> windows,
+  void add_maxima(const Search& search, size_t scale, std::span<const WindowScore> windows,
                   Candidates& candidates) const;
 
   int window_cells_, face_cells_, trees_;

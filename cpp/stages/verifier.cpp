@@ -26,6 +26,16 @@ void correct(Candidate& face, const float* outputs, bool mirrored) {
   face.height = std::clamp(size * std::exp(bounded(4)), 1.f, kLargestFace);
 }
 
+// A scan's candidate is centred on a corner of its plane's cells.
+void cut_cell_patch(const Search& search, const Candidate& face, uint8_t* patch) {
+  const CellPlanes& planes = search.planes->scales[face.scale];
+  const PlaneArea& area = planes.area;
+  const auto column = std::lround(face.x / (area.cell_width * search.image.scale_x)) - area.first_column;
+  const auto row = std::lround(face.y / (area.cell_height * search.image.scale_y)) - area.first_row;
+  constexpr int kHalf = kCellPatchSize / 2;
+  kernels().cell_patch(planes.data + (row - kHalf) * area.columns + column - kHalf, area.columns, patch);
+}
+
 }  // namespace
 
 Verifier::Verifier(const StageSpec& spec, Input input)
@@ -53,7 +63,7 @@ void Verifier::look(const Search& search, std::span<Candidate> faces, bool mirro
     uint8_t* patch = patches;
     for (const Candidate& face : group) {
       if (input_ == Input::kCells) {
-        kernels().cell_patch(face.cell - size / 2 * (face.cells_per_row + 1), face.cells_per_row, patch);
+        cut_cell_patch(search, face, patch);
       } else {
         sample_patch(search.image, face, context_, size, mirrored, patch);
       }
@@ -62,7 +72,7 @@ void Verifier::look(const Search& search, std::span<Candidate> faces, bool mirro
     const float* outputs = network_.run(patches, int(group.size()));
     for (Candidate& face : group) {
       face.score = outputs[0] + carry_ * face.score;
-      if (mirrored || face.score >= cutoff_ - leniency_ * closeness(search.image, face.size())) {
+      if (mirrored || face.score >= cutoff_ - leniency_ * closeness(search.image, face.size()) - search.leniency) {
         correct(face, outputs, mirrored);
       } else {
         face.score = -kUnbounded;

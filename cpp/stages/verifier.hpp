@@ -12,9 +12,9 @@ class Verifier : public Stage {
 
   Verifier(const StageSpec& spec, Input input);
   void run(const Search& search, Candidates& candidates) const override;
-  // Scores and corrects, and drops nothing: a face below the cutoff scores -kUnbounded.
-  void examine(const Search& search, std::span<Candidate> faces) const;
-  bool gives_landmarks() const { return landmarks_; }
+  void examine(const Search& search, std::span<Candidate> faces) const override;
+  bool gives_landmarks() const override { return landmarks_; }
+  int cells_around() const override { return input_ == Input::kCells ? kCellPatchSize : 0; }
 
  private:
   void look(const Search& search, std::span<Candidate> faces, bool mirrored) const;

@@ -29,6 +29,7 @@ class Track {
 
   Candidate shown;
   double born_at, seen_at;
+  int misses = 0;  // frames since then
   int64_t id = 0;  // none until it is first reported
 
  private:

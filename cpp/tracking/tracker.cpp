@@ -3,10 +3,12 @@
 #include <numeric>
 #include <utility>
 
+#include "detect/detect.hpp"
+#include "detect/quality.hpp"
+
 namespace facescan {
 namespace {
 
-constexpr double kLongestGap = 2, kUsualGap = 1. / 30, kMemorySeconds = 0.8;
 constexpr float kCutLikeness = 0.55f, kLargeChangeLikeness = 0.8f;
 constexpr int kOutlineColumns = 16, kOutlineRows = 10, kOutlineLines = 3;
 constexpr float kFarthestReturn = 1.5f;  // face sizes
@@ -25,12 +27,15 @@ double area_within(const Region& region, const Image& image) {
 
 }  // namespace
 
-Tracker::Faces Tracker::update(Search frame, double time) {
-  const double last_time = time_, seconds = time == stamp_ ? kUsualGap : time - stamp_;
-  const Change change = judge_change(frame.image, seconds);
-  stamp_ = time;
-  time_ += change == Change::kCut ? kUsualGap : seconds;
-  if (change == Change::kCut) tracks_.clear();
+Tracker::Report Tracker::update(const Pixels& pixels, const Settings& settings, std::optional<double> stamp,
+                                Profile* profile) {
+  Search frame = start_search(pixels, settings, profile);
+  const auto [seconds, is_break] = clock_.advance(stamp);
+  const double last_time = std::exchange(time_, clock_.now());
+  const Change change = std::max(judge_change(frame.image), is_break ? Change::kCut : Change::kOrdinary);
+  Report result;
+  result.cut = change == Change::kCut;
+  if (result.cut) result.ended = end_tracks();
 
   std::vector<Region> regions = {Region{}};
   if (change == Change::kOrdinary) {
@@ -45,18 +50,30 @@ Tracker::Faces Tracker::update(Search frame, double time) {
   const std::vector<Region> around_lost = follow(frame, last_time);
   if (change == Change::kOrdinary) regions.insert(regions.end(), around_lost.begin(), around_lost.end());
   discover(frame, regions);
-  Faces faces = report(frame, change != Change::kOrdinary);
-  frame.lap("tracking", faces.ids.size());
-  return faces;
+  report(frame, change != Change::kOrdinary, result);
+  frame.lap("tracking", result.seen.ids.size());
+  return result;
 }
 
-Tracker::Change Tracker::judge_change(const Image& image, double seconds) {
+std::vector<int64_t> Tracker::end() {
+  geometry_ = {};
+  return end_tracks();
+}
+
+std::vector<int64_t> Tracker::end_tracks() {
+  std::vector<int64_t> ids;
+  for (const Track& track : std::exchange(tracks_, {}))
+    if (track.id) ids.push_back(track.id);
+  return ids;
+}
+
+Tracker::Change Tracker::judge_change(const Image& image) {
   const GreyView luma = image.luma;
   const std::array geometry = {float(luma.width), float(luma.height), image.scale_x, image.scale_y};
   std::swap(outline_, last_outline_);
   outline_.read(luma, std::max(luma.width / kOutlineColumns, 1),
                 std::max(luma.height / (kOutlineRows * kOutlineLines), 1), kOutlineLines);
-  if (std::exchange(geometry_, geometry) != geometry || seconds < 0 || seconds > kLongestGap) return Change::kCut;
+  if (std::exchange(geometry_, geometry) != geometry) return Change::kCut;
   if (likeness(last_outline_, outline_) >= kLargeChangeLikeness) return Change::kOrdinary;
   for (const int down : {0, -1, 1})  // a quick pan is no cut
     for (const int across : {0, -1, 1})
@@ -125,19 +142,27 @@ bool Tracker::is_seen_already(const Candidate& face) const {
       tracks_, [&](const Track& track) { return track.seen_at == time_ && is_same_face(face, track.shown); });
 }
 
-Tracker::Faces Tracker::report(const Search& frame, bool searched_whole) {
-  std::erase_if(tracks_, [&](const Track& track) { return time_ - track.seen_at > (track.id ? kMemorySeconds : 0); });
-  Faces result;
+void Tracker::report(const Search& frame, bool searched_whole, Report& result) {
+  for (Track& track : tracks_) track.misses = track.seen_at == time_ ? 0 : track.misses + 1;
+  std::erase_if(tracks_, [&](const Track& track) {
+    if (!track.id) return track.misses > 0;
+    const bool over = track.misses > 1 && time_ - track.seen_at > kMemorySeconds;
+    if (over) result.ended.push_back(track.id);
+    return over;
+  });
   for (Track& track : tracks_) {
-    if (track.seen_at != time_) continue;
     // A doubtful newcomer has to be seen in a second frame.
     const bool convincing = track.shown.score >= frame.settings.threshold + kBeyondDoubt || track.born_at < time_;
     if (!track.id && (convincing || searched_whole)) track.id = ++last_id_;
-    if (!track.id) continue;
-    result.faces.push_back(track.shown);
-    result.ids.push_back(track.id);
+    if (!track.misses) track.shown.quality = quality_of(frame.image, track.shown, model_->gives_landmarks());
+    if (track.id) {
+      Faces& kind = track.misses ? result.hidden : result.seen;
+      kind.faces.push_back(track.shown);
+      kind.ids.push_back(track.id);
+    } else {
+      result.unconfirmed.push_back(track.shown);
+    }
   }
-  return result;
 }
 
 }  // namespace facescan

@@ -2,39 +2,52 @@
 #pragma once
 
 #include "detect/model.hpp"
+#include "tracking/clock.hpp"
 #include "tracking/patrol.hpp"
 #include "tracking/track.hpp"
 
 namespace facescan {
 
+constexpr double kMemorySeconds = 3;  // for which a hidden face keeps its id
+
 class Tracker {
  public:
   struct Faces {
-    Candidates faces;
+    Candidates faces;  // oldest first
     std::vector<int64_t> ids;
+  };
+  struct Report {
+    Faces seen, hidden;      // the latter where they were last seen
+    Candidates unconfirmed;  // seen once, and in doubt
+    std::vector<int64_t> ended;
+    bool cut = false;
   };
 
   explicit Tracker(std::shared_ptr<const Model> model) : model_(std::move(model)) {}
 
-  // The faces seen in this frame, oldest first. `time` is in seconds.
-  Faces update(Search frame, double time);
+  // `stamp` is in seconds.
+  Report update(const Pixels& pixels, const Settings& settings, std::optional<double> stamp, Profile* profile);
+  // Ends every track, and returns their ids. The next frame is a cut.
+  std::vector<int64_t> end();
   const Model& model() const { return *model_; }
 
  private:
   enum class Change { kOrdinary, kLarge, kCut };
 
-  Change judge_change(const Image& image, double seconds);
+  Change judge_change(const Image& image);
   std::vector<Region> follow(const Search& frame, double last_time);
   void discover(const Search& frame, const std::vector<Region>& regions);
   bool is_seen_already(const Candidate& face) const;
-  Faces report(const Search& frame, bool searched_whole);
+  void report(const Search& frame, bool searched_whole, Report& result);
+  std::vector<int64_t> end_tracks();
 
   std::shared_ptr<const Model> model_;
   std::vector<Track> tracks_;
   Patrol patrol_;
   Thumbnail outline_, last_outline_;
   std::array<float, 4> geometry_{};
-  double time_ = 0, stamp_ = 0;  // ours, which always rises, and the caller's
+  Clock clock_;
+  double time_ = 0;
   int64_t last_id_ = 0;
 };
 

@@ -67,12 +67,13 @@ def model_items(model):
 
 
 def assert_same(line, faces, shape):
-    rows = np.array(line.split(), np.float32).reshape(-1, 15)
+    rows = np.array(line.split(), np.float32).reshape(-1, 16)
     corners = np.hstack([rows[:, :2] - rows[:, 2:4] / 2, rows[:, :2] + rows[:, 2:4] / 2])
     np.testing.assert_array_equal(corners.clip(0, shape[1::-1] * 2), faces.xyxy)
     np.testing.assert_array_equal(np.float32(1 / (1 + np.exp(-np.float64(rows[:, 4])))), faces.scores)
+    np.testing.assert_array_equal(rows[:, 5], faces.quality)
     if faces.landmarks is not None:
-        np.testing.assert_array_equal(rows[:, 5:].reshape(-1, 5, 2), faces.landmarks)
+        np.testing.assert_array_equal(rows[:, 6:].reshape(-1, 5, 2), faces.landmarks)
 
 
 @pytest.mark.parametrize("model", bundled_models())

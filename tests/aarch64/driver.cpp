@@ -4,6 +4,7 @@
 #include <iomanip>
 #include <iostream>
 
+#include "detect/detect.hpp"
 #include "simd/dispatch.hpp"
 #include "tracking/tracker.hpp"
 
@@ -55,7 +56,8 @@ StageSpec next_stage() {
 
 void print(const Candidates& faces) {
   for (const Candidate& face : faces) {
-    for (const float value : {face.x, face.y, face.width, face.height, face.score}) std::printf("%.9g ", value);
+    for (const float value : {face.x, face.y, face.width, face.height, face.score, face.quality})
+      std::printf("%.9g ", value);
     for (const float value : face.landmarks) std::printf("%.9g ", value);
   }
   std::puts("");
@@ -68,16 +70,12 @@ int main() {
   const auto model = std::make_shared<const Model>(specs);
   const Settings settings{.min_face = next<float>(), .threshold = next<float>(), .threads = 2};
   Tracker tracker(model);
-  Buffer<uint8_t> luma;
   for (int left = next<int>(); left > 0; --left) {
     const auto time = next<double>();
     const int height = next<int>(), width = next<int>(), channels = next<int>(), step = next<int>();
     const auto bytes = next_block<uint8_t>();
     const Pixels pixels{bytes.data(), width, height, channels, width * step, step, 1};
-    const Search search{.image = luma_image(pixels, luma), .settings = settings};
-    Candidates faces = model->search(search);
-    std::erase_if(faces, [&](const Candidate& face) { return !is_wanted(face, search); });
-    print(faces);
-    print(tracker.update(search, time).faces);
+    print(detect(*model, pixels, settings, nullptr));
+    print(tracker.update(pixels, settings, time, nullptr).seen.faces);
   }
 }

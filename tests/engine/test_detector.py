@@ -101,6 +101,20 @@ def test_sizes_select_faces():
     assert len(Detector(max_face=37).detect(crowd())) == 5
 
 
+def test_verify_gives_a_corrected_row_for_each_box():
+    (face,) = detector.replace(threshold=0.5).detect(portrait())
+    boxes = [[0, 150, 70, 220], face.xyxy + 7, [-900, 5, -900, 5]]
+    wall, moved, outside = detector.replace(threshold=1, min_face=200).verify(portrait(), boxes)
+    assert 0 < wall.score < 0.3 and outside.score < 0.3 and moved.score > 0.9
+    assert best_ious(face.xyxy, moved.xyxy) > 0.85 and moved.quality > wall.quality
+    assert not detector.verify(portrait(), [])
+    for wrong in ([1, 2, 3, 4], [[9, 9, 1, 1]], [[0, 0, 5, np.nan]]):
+        with pytest.raises(ValueError, match="wanted"):
+            detector.verify(portrait(), wrong)
+    with pytest.raises(ValueError, match="only scans"):
+        Detector("sgi-svm").verify(portrait(), boxes)
+
+
 def test_a_lower_threshold_only_adds_faces():
     everything = Detector(threshold=0.0).detect(crowd())
     bar = float(np.median(everything.scores)) - 1e-5

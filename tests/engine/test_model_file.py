@@ -36,6 +36,19 @@ def test_a_stored_file_of_format_1_still_finds_its_face(name):
     assert best_ious(FACE, faces.xyxy[:1]) > 0.7
 
 
+def test_a_setting_with_two_units_needs_its_stage_named():
+    model = Model.load(Path(__file__).with_name("format_1") / "trees-and-networks.npz")
+    with pytest.raises(ValueError, match=r"'leniency' is in votes in 'trees', log-odds in .*stage="):
+        model.with_settings(leniency=2)
+    changed = model.with_settings("trees", leniency=2)
+    assert changed.stages[0].settings["leniency"] == 2 and changed.stages[1:] == model.stages[1:]
+    assert {stage.settings.get("cutoff", -9) for stage in model.with_settings(cutoff=-9).stages} == {-9}
+    with pytest.raises(ValueError, match="no stage 'tree'; it has trees"):
+        model.with_settings(stage="tree", leniency=2)
+    with pytest.raises(ValueError, match="stage 'trees' has no setting 'cutoff'"):
+        model.with_settings(stage="trees", cutoff=2)
+
+
 def test_a_missing_file_lists_the_bundled_models():
     with pytest.raises(FileNotFoundError, match=r"defualt.*bundled models are default"):
         Detector("defualt")

@@ -1,5 +1,7 @@
 """The tracker's behaviour, on made-up sequences. benchmarks/speed/tracking.py has its timings."""
 
+import pickle
+from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 
 import av
@@ -9,6 +11,8 @@ from rig import sequences
 from rig.sequences import Actor, Scene, frame_times, id_switches, ids_of, latency, play
 
 from pyfacescan import Detector, Profile, Tracker
+from pyfacescan.detector import log_odds
+from pyfacescan.tracker import MEMORY_SECONDS
 
 DETECTOR = Detector(threads=1)
 SITTER = Scene([Actor((200, 150))])
@@ -65,20 +69,65 @@ def test_tiny_frames_have_no_faces(shape):
 @pytest.mark.parametrize(("later", "is_cut"), [(10, False), (10.5, False), (11.9, False), (12.1, True), (9.9, True)])
 def test_a_time_that_jumps_or_goes_back_is_a_cut(later, is_cut):
     tracker, picture = Tracker(DETECTOR), SITTER.picture(0)
-    (before,), (after,) = tracker.update(picture, 10), tracker.update(picture, later)
-    assert (after.id != before.id) == is_cut
+    *_, (before,) = (tracker.update(picture, 10 - number / 30) for number in range(8, -1, -1))
+    after = tracker.step(picture, later)
+    assert (after.cut, after.faces[0].id != before.id, after.ended) == (is_cut, is_cut, (before.id,) * is_cut)
+
+
+@pytest.mark.parametrize("gap", [2.5, 3, 10, 60])
+@pytest.mark.parametrize("burst", [[], [-0.02, -0.01]])
+def test_a_slow_source_keeps_a_still_faces_id(gap, burst):
+    numbers = np.array([0, 1, 2, 3, 4, 5, 6, 8, 9, 12, 13])  # some frames are dropped
+    scene = Scene([Actor((200, 150), covered=(4.5 * gap, 5.5 * gap))], noise=2)
+    steps = play(scene, [*burst, *numbers * gap], Tracker(DETECTOR))
+    assert sequences.recall(steps) == 1 and id_switches(steps, 0) == 0
+
+
+def test_a_source_that_turns_slow_is_cut_once_and_a_long_outage_is_still_a_cut():
+    tracker, times = Tracker(DETECTOR), [*frame_times(30, 0.3), 4, 8, 12, 16, 60]
+    assert [time for time in times if tracker.step(SITTER.picture(0), time).cut] == [0, 4, 60]
 
 
 def test_the_timestamp_goes_before_the_frames_own_time():
     def keeps_its_id(*timestamps):
         tracker, ids = Tracker(DETECTOR), set()
-        for pts, timestamp in zip((0, 5), timestamps, strict=True):
+        for pts, timestamp in zip((5, 0), timestamps, strict=True):
             frame = av.VideoFrame.from_ndarray(SITTER.picture(0), "gray")
             frame.pts, frame.time_base = pts, Fraction(1)
             ids |= set(tracker.update(frame, timestamp).ids)
         return len(ids) == 1
 
     assert keeps_its_id(0, 0.04) and not keeps_its_id(None, None)
+
+
+def test_threads_that_share_a_tracker_never_set_its_clock_back():
+    tracker, picture = Tracker(DETECTOR), SITTER.picture(0)
+    with ThreadPoolExecutor(8) as pool:
+        assert sum(pool.map(lambda _: tracker.step(picture).cut, range(400))) == 1
+
+
+def test_an_id_is_seen_then_hidden_and_ends_once():
+    tracker, scene = Tracker(DETECTOR), Scene([Actor((200, 150), leaves=0.5), Actor((450, 150), portrait=1)])
+    steps = {time: tracker.step(scene.picture(time), time) for time in frame_times(10, 1 + MEMORY_SECONDS)}
+    leaver, stayer = steps[0].faces[np.argsort(steps[0].faces.xyxy[:, 0])]
+    (ending,) = (time for time, step in steps.items() if step.ended)
+    assert steps[ending].ended == (leaver.id,) and ending == pytest.approx(0.4 + MEMORY_SECONDS, abs=0.11)
+    for time, step in steps.items():
+        assert (leaver.id in step.faces.ids, leaver.id in step.hidden.ids) == (time < 0.5, 0.5 <= time < ending)
+    assert steps[1].hidden.xyxy[0] == pytest.approx(leaver.xyxy, abs=3)
+    assert pickle.loads(pickle.dumps(steps[1])) == steps[1]
+    assert (tracker.end(), tracker.end()) == ((stayer.id,), ())
+    again = tracker.step(scene.picture(9), 1 + MEMORY_SECONDS)
+    assert again.cut and again.faces.ids.tolist() == [3]
+
+
+def test_a_doubtful_newcomer_is_unconfirmed_for_a_frame():
+    scene = Scene([Actor((200, 150), 32, appears=0.1)])
+    just_below = 1 / (1 + np.exp(1.2 - log_odds(float(DETECTOR.detect(scene.picture(1)).scores[0]))))
+    tracker = Tracker(DETECTOR.replace(threshold=just_below))
+    _, first, second = (tracker.step(scene.picture(time), time) for time in (0, 0.2, 0.4))
+    assert (len(first.unconfirmed), len(first.faces), len(second.unconfirmed)) == (1, 0, 0)
+    assert first.unconfirmed.ids is None
 
 
 def test_without_times_30_fps_is_assumed():
@@ -148,7 +197,7 @@ def test_dropped_frames_lose_nothing():
 
 
 def test_ids_are_never_reused():
-    steps = track(Scene([Actor((200, 150), appears=3 * turn, leaves=3 * turn + 0.5) for turn in range(3)]), 10, 7)
+    steps = track(Scene([Actor((200, 150), appears=4 * turn, leaves=4 * turn + 0.5) for turn in range(3)]), 10, 9)
     assert len({ids_of(steps, actor)[0] for actor in range(3)}) == 3
 
 

@@ -4,8 +4,8 @@
 
 #include "image/cell_planes.hpp"
 #include "stages/papers/mct.hpp"
+#include "stages/papers/window_scales.hpp"
 #include "stages/stage.hpp"
-#include "stages/window_scales.hpp"
 
 namespace facescan {
 

@@ -2,8 +2,8 @@
 // early.
 #pragma once
 
+#include "stages/papers/window_scales.hpp"
 #include "stages/stage.hpp"
-#include "stages/window_scales.hpp"
 
 namespace facescan {
 

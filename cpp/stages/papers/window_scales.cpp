@@ -1,4 +1,4 @@
-#include "stages/window_scales.hpp"
+#include "stages/papers/window_scales.hpp"
 
 #include "image/integral.hpp"
 
@@ -14,23 +14,16 @@ WindowScales::WindowScales(const StageSpec& spec, int side, int overhang)
       score_scale_(spec.number("score_scale", 0, 1e3)),
       score_offset_(spec.number("score_offset", -1e6, 1e6)) {}
 
-Places WindowScales::places(int pixels, double cell, double low, double high) const {
+Places WindowScales::places(const ScaleAxis& axis) const {
   constexpr double kRounding = 0.01;
-  const double first = -overhang_, last = std::max<double>(whole_cells(pixels, cell) + overhang_ - side_ + 1, first);
-  return {int(std::clamp(std::ceil(low / cell - side_ / 2. - kRounding), first, last)),
-          int(std::clamp(std::ceil(high / cell - side_ / 2. + kRounding), first, last))};
+  return axis.places({-overhang_, whole_cells(axis.pixels, axis.cell) + overhang_ - side_ + 1}, side_ / 2., kRounding);
 }
 
 std::vector<WindowScale> WindowScales::of(const Search& search) const {
-  const Image& image = search.image;
-  const Region& region = search.region;
   std::vector<WindowScale> scales;
-  for (const float size : scan_sizes(search, first_scale_, scale_step_)) {
-    const double cell = double(window_size(size)) / side_;
-    const double width = std::max(cell / image.scale_x, 1.), height = std::max(cell / image.scale_y, 1.);
-    const Places columns = places(image.luma.width, width, region.left / image.scale_x, region.right / image.scale_x);
-    const Places rows = places(image.luma.height, height, region.top / image.scale_y, region.bottom / image.scale_y);
-    if (columns.count() > 0 && rows.count() > 0) scales.push_back({size, width, height, columns, rows});
+  for (const auto& [size, x, y] : scan_scales(search, {first_scale_, scale_step_, side_, window_per_face_})) {
+    const Places columns = places(x), rows = places(y);
+    if (columns.count() > 0 && rows.count() > 0) scales.push_back({size, x.cell, y.cell, columns, rows});
   }
   return scales;
 }

@@ -2,17 +2,9 @@
 #pragma once
 
 #include "base/spec.hpp"
-#include "stages/search.hpp"
+#include "stages/scales.hpp"
 
 namespace facescan {
-
-// Places `first` to `last` (exclusive) along one axis, in cells.
-struct Places {
-  int first, last;
-
-  int count() const { return last - first; }
-  bool holds(int place) const { return place >= first && place < last; }
-};
 
 struct WindowScale {
   float face_size;
@@ -34,7 +26,7 @@ class WindowScales {
   float window_size(float face_size) const { return face_size * window_per_face_; }
 
  private:
-  Places places(int pixels, double cell, double low, double high) const;
+  Places places(const ScaleAxis& axis) const;
 
   int side_, overhang_;
   float first_scale_, scale_step_, window_per_face_, face_stretch_, score_scale_, score_offset_;
