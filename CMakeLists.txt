@@ -73,7 +73,7 @@ endforeach()
 target_include_directories(engine SYSTEM PRIVATE ${xsimd_INCLUDE_DIRS})
 
 if(PYFACESCAN_BINDINGS)
-  file(GLOB binding_sources CONFIGURE_DEPENDS cpp/bindings/*.cpp cpp/training/*.cpp)
+  file(GLOB binding_sources CONFIGURE_DEPENDS cpp/bindings/*.cpp)
   pybind11_add_module(_core ${binding_sources})
   target_link_libraries(_core PRIVATE engine)
   if(PYFACESCAN_SANITIZE)

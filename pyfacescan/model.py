@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from . import _core
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_BYTES = 32 << 20
 
 _BUNDLED = Path(__file__).parent / "models"
@@ -128,8 +128,8 @@ def _read(archive: zipfile.ZipFile) -> Model:
             return content.read(size + 1)
 
     header = json.loads(member(_HEADER))
-    if header["format"] != FORMAT_VERSION:
-        raise ValueError(f"its format is {header['format']!r}, and this pyfacescan reads format {FORMAT_VERSION}")
+    if header["format"] not in range(1, FORMAT_VERSION + 1):
+        raise ValueError(f"its format is {header['format']!r}, and this pyfacescan reads 1 to {FORMAT_VERSION}")
     if not 0 <= header["threshold"] <= 1:
         raise ValueError("its threshold is not between 0 and 1")
     stages = (

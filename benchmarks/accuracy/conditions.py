@@ -17,7 +17,7 @@ from benchmarks.accuracy.scoring import Sample, evaluations_of, finders_with, pa
 from benchmarks.foliage import leafy
 from benchmarks.tables import print_table
 from pyfacescan.assessment.survey import read_set
-from pyfacescan.training.corpus import Corpus
+from pyfacescan.training.data.corpus import Corpus
 
 
 def main() -> None:

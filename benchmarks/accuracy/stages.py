@@ -1,38 +1,27 @@
-"""What each stage and each plane of the default model buys in recall and costs in time, on held-out images.
+"""What each stage of a model costs in time and loses in faces, on held-out images.
 
     python -m benchmarks.accuracy.stages CORPUS SET
 
-A stage is left out together with its merge, and nothing is retrained or retuned. For the planes, trees are trained
-afresh on a fifth of the usual samples, with all four and with fewer. It needs the `train` extra.
+Nothing is retrained or retuned when a part is left out.
 """
 
 import argparse
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
-from tempfile import TemporaryDirectory
-
-import numpy as np
-import torch
-from numpy.typing import NDArray
 
 from benchmarks.tables import print_table
 from pyfacescan import Detector, Profile
 from pyfacescan.evaluation import Evaluation
 from pyfacescan.evaluation.labels import Label
 from pyfacescan.model import Model, Stage
-from pyfacescan.training.corpus import Corpus, read_grey
-from pyfacescan.training.crops import Crops, cut_faces, write_crops
-from pyfacescan.training.recipe import DEFAULT
-from pyfacescan.training.trees import PLANES, train_trees
+from pyfacescan.training.data.corpus import Corpus, Scene, greyed, read_colour
 
-Scenes = Sequence[tuple[Label, NDArray[np.uint8]]]
-PLANE_CHOICES = (PLANES, ("mean", "census"), ("mean", "gradient x", "gradient y"), ("mean",))
+Scenes = Sequence[tuple[Label, Scene]]
 
 
-def measure(stages: Sequence[Stage], scenes: Scenes) -> tuple[float, dict[str, float], dict[str, float]]:
-    """Recall at 0.1 false alarms an image, and each stage's mean milliseconds and survivors."""
+def measure(stages: Sequence[Stage], scenes: Scenes) -> tuple[Evaluation, dict[str, float], dict[str, float]]:
+    """The matches, and each stage's mean milliseconds and survivors."""
     detector = Detector(Model(tuple(stages)), threshold=0.0, threads=1)
     evaluation, profile, profiles = Evaluation(), Profile(), []
     for label, image in scenes:
@@ -41,40 +30,41 @@ def measure(stages: Sequence[Stage], scenes: Scenes) -> tuple[float, dict[str, f
         profiles.append(profile.stages)
     times = {name: 1e3 * fmean(each[name][0] for each in profiles) for name in profiles[0]}
     counts = {name: fmean(each[name][1] or 0 for each in profiles) for name in profiles[0]}
-    return evaluation.recall_at(0.1), times, counts
+    return evaluation, times, counts
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("corpus", type=Path)
     parser.add_argument("set", help="the set whose held-out images are scored")
+    parser.add_argument("--model", default="default")
     args = parser.parse_args()
-    torch.set_num_threads(1)
-    corpus, stages = Corpus.read(args.corpus), Model.load("default").stages
-    scenes = [(label, read_grey(label)) for label in corpus.validation[args.set]]
+    model = Model.load(args.model)
+    stages, scenes = (
+        model.stages,
+        [(label, read_colour(label)) for label in Corpus.read(args.corpus).validation[args.set]],
+    )
 
-    recall, times, counts = measure(stages, scenes)
-    rows = [["Whole model", f"{sum(times.values()):.2f}", "", f"{recall:.3f}", ""]]
-    rows += [[name, f"{times[name]:.2f}", "", "", ""] for name in ("integrals", "cell planes")]
-    rows.append(["trees", f"{times['trees']:.2f}", f"{counts['trees']:.0f}", "", ""])
-    for network, merge in zip(stages[1::2], stages[2::2], strict=True):
-        without, others, _ = measure([stage for stage in stages if stage not in (network, merge)], scenes)
-        own = [f"{times[network.name] + times[merge.name]:.2f}", f"{counts[merge.name]:.0f}"]
-        rows.append([f"{network.name}, merged", *own, f"{without:.3f}", f"{sum(others.values()):.2f}"])
-    without, others, _ = measure(Model(stages).with_settings(doubt_low=0, doubt_high=0).stages, scenes)
-    rows.append(["the second look", "", "", f"{without:.3f}", f"{sum(others.values()):.2f}"])
+    _, times, counts = measure(stages, scenes)
+    rows = [[name, f"{times[name]:.2f}", "", ""] for name in ("luma", "integrals", "cell planes")]
+    for end in range(2, len(stages) + 1, 2):
+        network, merge = (stage.name for stage in stages[end - 2 : end])
+        in_play = measure(stages[:end], scenes)[0].recall
+        rows.append(
+            [f"{network}, merged", f"{times[network] + times[merge]:.2f}", f"{counts[merge]:.0f}", f"{in_play:.3f}"]
+        )
+    print_table("Stage | ms | Candidates left | Faces still in play", rows)
 
-    training = corpus.training[args.set]
-    with TemporaryDirectory() as scratch:
-        write_crops(faces := Path(scratch, "faces.npy"), (crop for label in training for crop in cut_faces(label, 1)))
-        crops = Crops([faces])
-    for planes in PLANE_CHOICES:
-        plan = replace(DEFAULT.shortened(0.2).trees, planes=planes, scenes=400)
-        trees = train_trees(crops, training, plan, np.random.default_rng(0), lambda share: None)
-        recall, times, counts = measure([trees, *stages[1:]], scenes)
-        own = [f"{times['cell planes']:.2f}", f"{counts['trees']:.0f}"]
-        rows.append([f"Planes: {', '.join(planes)}", *own, f"{recall:.3f}", f"{sum(times.values()):.2f}"])
-    print_table("Part | Its ms | Candidates left | Recall without it, or with these planes | Total ms then", rows)
+    variants = {
+        "Whole model": (stages, scenes),
+        "In grey": (stages, [(label, greyed(scene)) for label, scene in scenes]),
+        "Red and blue swapped": (stages, [(label, scene[..., ::-1]) for label, scene in scenes]),
+        "Without the second look": (model.with_settings(doubt_low=0, doubt_high=0).stages, scenes),
+        "Without carried scores": (model.with_settings(stages[-2].name, carry=0).stages, scenes),
+    }
+    results = {name: measure(*variant)[0] for name, variant in variants.items()}
+    rows = [[name, *(f"{found.recall_at(rate):.3f}" for rate in (0.1, 1))] for name, found in results.items()]
+    print_table("Variant | Recall at 0.1 false alarms an image | At 1", rows)
 
 
 if __name__ == "__main__":

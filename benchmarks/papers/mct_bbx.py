@@ -23,15 +23,15 @@ from pyfacescan.detector import log_odds
 from pyfacescan.evaluation.labels import read_labels
 from pyfacescan.luma import pixels_of
 from pyfacescan.model import Model
-from pyfacescan.training.assembly import evaluate
-from pyfacescan.training.corpus import Corpus, read_grey
-from pyfacescan.training.papers.calibration import crowded_scenes, evaluate_margins, merged
+from pyfacescan.training.data.corpus import Corpus, read_grey
+from pyfacescan.training.papers.calibration import evaluate_margins, merged
 from pyfacescan.training.papers.mct_bbx import SCALE_STEP, SHIPPED_TREE, MctTraining, scan_stage
 from pyfacescan.training.papers.mct_cascade import VOTE_UNIT, open_cascade
 from pyfacescan.training.papers.offset_tree import DEPTHS, TreeDesign, patches_of
-from pyfacescan.training.papers.steps import Arrays, Steps
 from pyfacescan.training.papers.windows import EYE_DISTANCE, EYES_ABOVE_CENTRE
 from pyfacescan.training.progress import Advance
+from pyfacescan.training.scoring import evaluate
+from pyfacescan.training.steps import Arrays, Steps
 
 JESORSKY = 0.6
 MIN_FACE = 20
@@ -84,7 +84,7 @@ class Variants:
     def _cutoffs(self, cascade: Arrays, _: np.random.Generator, advance: Advance) -> Arrays:
         """The last one is raised to where the densest plain grid has one false alarm per validation image."""
         dense = merged(scan_stage(cascade).with_settings(grid_spacing=1))
-        bar = evaluate_margins(dense, crowded_scenes(self.training.corpus), advance).cutoff(1) / VOTE_UNIT + 1
+        bar = evaluate_margins(dense, self.training.corpus.crowded, advance).cutoff(1) / VOTE_UNIT + 1
         return {"cutoffs": np.append(cascade["cutoffs"][:-1], max(bar, cascade["cutoffs"][-1])).astype(np.int32)}
 
     def model(self, shifted: bool, patch: int | None, strict: bool = True) -> Model:
@@ -216,7 +216,7 @@ def bundled_accuracy(stills: Stills) -> None:
         "Offset tree, spacing 6": {"grid_spacing": 6},
         "Plain grid, spacing 6": {"grid_spacing": 6, "use_offsets": 0},
     }.items():
-        variant = model.with_settings(**settings)
+        variant = model.with_settings(None, **settings)
         found = evaluate(variant, stills.labels)
         by_eyes = stills.judge(stills.search(variant), log_odds(model.threshold))
         rows.append(

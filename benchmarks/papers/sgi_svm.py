@@ -19,8 +19,8 @@ from pyfacescan import Detector, _core, features
 from pyfacescan.evaluation.labels import read_labels
 from pyfacescan.luma import pixels_of
 from pyfacescan.model import Model
-from pyfacescan.training.assembly import evaluate
 from pyfacescan.training.papers.sgi_svm import CONTRAST_FLOOR, fit_svm
+from pyfacescan.training.scoring import evaluate
 
 WINDOW, SCALES, SCALE_STEP = 24, 32, 1.05
 PHOTO_WIDTH, PHOTO_HEIGHT = 984, 602

@@ -20,7 +20,7 @@ from benchmarks.speed.timing import timed
 from benchmarks.tables import print_table
 from pyfacescan import Detector
 from pyfacescan.assessment.survey import picture_of
-from pyfacescan.training.corpus import Corpus
+from pyfacescan.training.data.corpus import Corpus
 
 WIDTH, HEIGHT = SIZES["1080p"]
 

@@ -11,10 +11,7 @@ bool copy_values(const py::array& array, StageSpec::Values& values) {
   return true;
 }
 
-}  // namespace
-
-Pixels to_pixels(const py::tuple& pixels) {
-  const py::object first = pixels[0];
+Pixels view_of(const py::object& first) {
   if (!py::isinstance<py::array_t<uint8_t>>(first)) throw py::type_error("pixels must be a uint8 array");
   const auto array = py::reinterpret_borrow<py::array>(first);
   const py::ssize_t channels = array.ndim() == 3 ? array.shape(2) : array.ndim() == 2;
@@ -25,10 +22,23 @@ Pixels to_pixels(const py::tuple& pixels) {
           int(channels),
           array.strides(0),
           array.strides(1),
-          array.ndim() == 3 ? array.strides(2) : 0,
-          pixels[1].cast<bool>(),
-          pixels[2].cast<float>(),
-          pixels[3].cast<float>()};
+          array.ndim() == 3 ? array.strides(2) : 0};
+}
+
+}  // namespace
+
+Pixels to_pixels(const py::tuple& given) {
+  Pixels pixels = view_of(given[0]);
+  pixels.limited_range = given[1].cast<bool>();
+  pixels.scale_x = given[2].cast<float>();
+  pixels.scale_y = given[3].cast<float>();
+  if (const auto chroma = given[4].cast<py::sequence>(); !chroma.empty()) {
+    const Pixels cb = view_of(chroma[0]), cr = view_of(chroma[1]);
+    if (cb.width != cr.width || cb.height != cr.height || cb.bytes_per_pixel != cr.bytes_per_pixel || !cb.height)
+      throw py::value_error("the two planes of chroma must have one layout");
+    pixels.chroma = chroma_planes(cb, cr);
+  }
+  return pixels;
 }
 
 StageSpec to_spec(const py::handle& stage) {

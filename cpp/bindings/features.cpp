@@ -5,6 +5,7 @@
 #include "image/cell_planes.hpp"
 #include "image/patch.hpp"
 #include "simd/dispatch.hpp"
+#include "stages/dense_scan.hpp"
 
 namespace facescan {
 namespace {
@@ -46,16 +47,18 @@ py::array_t<int8_t> cell_planes(const py::tuple& pixels, double cell, int border
 
 // `squares` has the centre and size of each face.
 py::array_t<uint8_t> patches(const py::tuple& pixels, const Dense<float>& squares, float context, int size,
-                             bool mirrored) {
+                             bool mirrored, bool colour) {
   if (size < 8 || size > kMaxPatchSize) throw py::value_error("a patch is 8 to 64 pixels wide");
+  if (colour && size % 2) throw py::value_error("a colour patch has an even size");
+  const size_t lines = colour ? size * 3 / 2 : size;
   const Luma luma(pixels);
   const auto rows = squares.unchecked<2>();
-  py::array_t<uint8_t> result({rows.shape(0), py::ssize_t(size), py::ssize_t(size)});
+  py::array_t<uint8_t> result({rows.shape(0), py::ssize_t(lines), py::ssize_t(size)});
   Buffer<uint8_t> patch;
   for (py::ssize_t row = 0; row < rows.shape(0); ++row) {
     const Candidate face{squares.at(row, 0), rows(row, 1), squares.at(row, 2), rows(row, 2)};
-    sample_patch(luma.image, face, context, size, mirrored, patch.room_for(size_t(size) * size));
-    std::memcpy(result.mutable_data(row), patch.data(), size_t(size) * size);
+    sample_patch(luma.image, face, context, size, mirrored, colour, patch.room_for(lines * size));
+    std::memcpy(result.mutable_data(row), patch.data(), lines * size);
   }
   return result;
 }
@@ -73,12 +76,28 @@ py::array_t<uint8_t> cell_patches(const Dense<int8_t>& means, const Dense<int32_
   return result;
 }
 
+// The dense network's input for a whole image at one scale, without an odd last row or column.
+py::array_t<uint8_t> dense_lines(const py::tuple& pixels, double cell) {
+  require_cell(cell);
+  const Luma luma(pixels);
+  const int columns = cell_count(luma.image.luma.width, cell) / 2 * 2,
+            rows = cell_count(luma.image.luma.height, cell) / 2 * 2;
+  if (!columns || !rows) throw py::value_error("the image is smaller than two cells");
+  const PlaneArea area{cell, cell, -kPlaneReach, -kPlaneReach, columns + 2 * kPlaneReach, rows + 2 * kPlaneReach};
+  Buffer<int8_t> storage;
+  py::array_t<uint8_t> lines({rows / 2 * DenseNetwork::kLinesPerBlock, columns});
+  pack_lines(luma.image, build_cell_planes(luma.image, {&area, 1}, kDensePlanes, 1, nullptr, storage).front(), 0, rows,
+             lines.mutable_data());
+  return lines;
+}
+
 }  // namespace
 
 void bind_features(py::module_& module) {
   module.def("integral", integral);
   module.def("cell_sums", cell_sums);
   module.def("cell_planes", cell_planes);
+  module.def("dense_lines", dense_lines);
   module.def("patches", patches);
   module.def("cell_patches", cell_patches);
 }

@@ -1,11 +1,9 @@
-// Single stages on prepared inputs, and the search for splits.
+// Single stages on prepared inputs, for training and tests.
 #include <cstring>
 
 #include "bindings/convert.hpp"
 #include "nn/network.hpp"
 #include "stages/trees.hpp"
-#include "training/splits.hpp"
-#include "training/warp.hpp"
 
 namespace facescan {
 namespace {
@@ -33,49 +31,18 @@ py::array_t<int32_t> surviving_windows(const TreeScan& trees, const Dense<int8_t
 
 py::array_t<float> network_outputs(const py::handle& stage, const Dense<uint8_t>& patches) {
   const Network network(to_spec(stage));
-  if (patches.ndim() != 3 || patches.shape(1) != network.patch_size() || patches.shape(2) != network.patch_size())
+  if (patches.ndim() != 3 || patches.shape(1) * patches.shape(2) != network.patch_bytes() ||
+      patches.shape(2) != network.patch_size())
     throw py::value_error("the patches are not of the network's size");
-  py::array_t<float> outputs({patches.shape(0), py::ssize_t(Network::kOutputs)});
-  const size_t area = size_t(network.patch_size()) * network.patch_size();
+  py::array_t<float> outputs({patches.shape(0), py::ssize_t(kOutputs)});
+  const size_t area = network.patch_bytes();
   Buffer<uint8_t> batch;
   for (py::ssize_t first = 0; first < patches.shape(0); first += network.batch()) {
     const auto count = int(std::min<py::ssize_t>(network.batch(), patches.shape(0) - first));
     std::copy_n(patches.data(first), count * area, batch.room_for(network.batch() * area));
-    std::copy_n(network.run(batch.data(), count), count * Network::kOutputs, outputs.mutable_data(first));
+    std::copy_n(network.run(batch.data(), count), count * kOutputs, outputs.mutable_data(first));
   }
   return outputs;
-}
-
-// The cost and best margin of each pair of rows of `features`, which is (features, samples).
-py::tuple best_margins(const Dense<int8_t>& features, const Dense<uint8_t>& groups, const Dense<int32_t>& pairs,
-                       int leaves) {
-  if (features.ndim() != 2 || features.shape(1) != groups.size() || leaves > kTreeLeaves / 2)
-    throw py::value_error("the features, groups and leaves do not fit together");
-  py::array_t<float> costs(pairs.shape(0));
-  py::array_t<int8_t> margins(pairs.shape(0));
-  for (py::ssize_t pair = 0; pair < pairs.shape(0); ++pair) {
-    const Split split = best_margin(features.data(pairs.at(pair, 0)), features.data(pairs.at(pair, 1)), groups.data(),
-                                    int(groups.size()), leaves);
-    costs.mutable_at(pair) = split.cost;
-    margins.mutable_at(pair) = int8_t(split.margin);
-  }
-  return py::make_tuple(costs, margins);
-}
-
-py::array_t<float> warped(const std::vector<Dense<uint8_t>>& crops, const Dense<float>& matrices, int side) {
-  const auto count = py::ssize_t(crops.size());
-  const auto is_square = [](const py::array& crop) {
-    return crop.ndim() == 2 && crop.shape(0) == crop.shape(1) && crop.shape(0) > 1;
-  };
-  if (matrices.size() != 6 * count || !std::ranges::all_of(crops, is_square))
-    throw py::value_error("each square crop needs one matrix of 2 by 3");
-  py::array_t<float> canvases({count, py::ssize_t(side), py::ssize_t(side)});
-  without_gil([&, out = canvases.mutable_data()] {
-    for (py::ssize_t index = 0; index < count; ++index)
-      warp(crops[index].data(), int(crops[index].shape(0)), matrices.data() + 6 * index, side,
-           out + index * side * side);
-  });
-  return canvases;
 }
 
 }  // namespace
@@ -85,8 +52,6 @@ void bind_training(py::module_& module) {
       .def(py::init([](const py::handle& stage) { return std::make_unique<TreeScan>(to_spec(stage)); }))
       .def("surviving_windows", surviving_windows);
   module.def("network_outputs", network_outputs);
-  module.def("warped", warped);
-  module.def("best_margins", best_margins);
 }
 
 }  // namespace facescan

@@ -17,7 +17,7 @@ float sharpness_mark(const Image& image, const Candidate& face) {
   constexpr float kWhollyBlurred = 0.25f, kHalfSharp = 0.1f;
   thread_local Buffer<uint8_t> storage;
   uint8_t* const patch = storage.room_for(kSide * kSide);
-  sample_patch(image, face, 0.8f, kSide, false, patch);
+  sample_patch(image, face, 0.8f, kSide, false, false, patch);
   const auto curvature = [&](int step) {
     int sum = 0;
     for (int y = kReach; y < kSide - kReach; ++y) {

@@ -53,11 +53,37 @@ void convert_sideways(const Pixels& pixels, int top, int rows, uint8_t* luma) {
   }
 }
 
+ColourView colour_of(const Pixels& pixels) {
+  if (pixels.channels == 1) return pixels.chroma;
+  const ptrdiff_t channel = pixels.bytes_per_channel, row = pixels.bytes_per_row;
+  return {{pixels.data, pixels.data + channel, pixels.data + 2 * channel},
+          {row, row, row},
+          pixels.bytes_per_pixel,
+          pixels.width,
+          pixels.height,
+          {{64, -42, -22, 0}, {-10, -54, 64, 0}},  // BT.601
+          0};
+}
+
 }  // namespace
+
+ColourView chroma_planes(const Pixels& cb, const Pixels& cr) {
+  return {{cb.data, cr.data, cr.data},
+          {cb.bytes_per_row, cr.bytes_per_row, cr.bytes_per_row},
+          cb.bytes_per_pixel,
+          cb.width,
+          cb.height,
+          {{127, 0, 0, 0}, {0, 127, 0, 0}},
+          -127 * 128};
+}
 
 Image luma_image(const Pixels& pixels, Buffer<uint8_t>& storage, int threads) {
   const int width = pixels.width, height = pixels.height;
-  Image image{{pixels.data, width, height, pixels.bytes_per_row}, pixels.limited_range, pixels.scale_x, pixels.scale_y};
+  Image image{{pixels.data, width, height, pixels.bytes_per_row},
+              pixels.limited_range,
+              pixels.scale_x,
+              pixels.scale_y,
+              colour_of(pixels)};
   if (pixels.channels == 1 && pixels.bytes_per_pixel == 1) return image;
   uint8_t* luma = storage.room_for(size_t(width) * height);
   parallel_for((height + kRowsPerTask - 1) / kRowsPerTask, threads, [&](int task) {

@@ -1,11 +1,14 @@
 #include "image/patch.hpp"
 
+#include "image/chroma.hpp"
 #include "simd/dispatch.hpp"
 
 namespace facescan {
 namespace {
 
 constexpr int kNarrowest = 32;
+// Colour fades with the light, so it gains as the contrast does; but only so far, since it is noisier.
+constexpr float kChromaGain = 2, kMostChromaGain = 4;
 
 // The kernel reads whole vectors. Repeating the last column is what it would do itself.
 GreyView widened(GreyView image) {
@@ -19,7 +22,8 @@ GreyView widened(GreyView image) {
 
 }  // namespace
 
-void sample_patch(const Image& image, const Candidate& face, float context, int size, bool mirrored, uint8_t* patch) {
+void sample_patch(const Image& image, const Candidate& face, float context, int size, bool mirrored, bool colour,
+                  uint8_t* patch) {
   thread_local Buffer<uint8_t> scratch;
   const GreyView luma = image.luma.width < kNarrowest ? widened(image.luma) : image.luma;
   const float side = face.size() * context, step = side / float(size);
@@ -28,8 +32,15 @@ void sample_patch(const Image& image, const Candidate& face, float context, int 
                        step / image.scale_x,
                        step / image.scale_y,
                        size,
-                       mirrored};
-  kernels().sample_patch(luma, area, scratch.room_for(size_t(kMaxPatchSize) * (luma.width + kSlackBytes)), patch);
+                       mirrored,
+                       colour};
+  const float gain =
+      kernels().sample_patch(luma, area, scratch.room_for(size_t(kMaxPatchSize) * (luma.width + kSlackBytes)), patch);
+  if (!colour) return;
+  const Ruler across = mirrored ? Ruler{area.left + double(size - 1) * area.step_x, -2. * area.step_x, 0, size / 2}
+                                : Ruler{double(area.left) + area.step_x, 2. * area.step_x, 0, size / 2};
+  const Ruler down{double(area.top) + area.step_y, 2. * area.step_y, 0, size / 2};
+  sample_chroma(image, across, down, std::min(kChromaGain * gain, kMostChromaGain), patch + 2 * size, 3 * size);
 }
 
 }  // namespace facescan

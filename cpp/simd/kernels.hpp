@@ -29,6 +29,16 @@ struct GreyView {
   ptrdiff_t bytes_per_row;
 };
 
+// Three channels at any strides, and how they mix to Cb and Cr. A grey image has no width.
+constexpr int kChromaUnit = 128;
+struct ColourView {
+  const uint8_t* channels[3];
+  ptrdiff_t bytes_per_row[3], bytes_per_pixel;
+  int width, height;
+  int8_t weights[2][4];  // with `offset`, in 1 / kChromaUnit
+  int32_t offset;
+};
+
 // Oblivious trees: every node of a level makes the same test, first > second + margin.
 struct TreeTables {
   int trees;
@@ -46,6 +56,7 @@ struct PatchArea {
   float left, top, step_x, step_y;  // source pixels
   int size;
   bool mirrored;
+  bool colour;  // a line is left free behind every two
 };
 
 // A convolution without padding over channel-last bytes. Pair sums must fit 16 bits, so weights lie within ±63.
@@ -102,7 +113,11 @@ struct Kernels {
   int (*run_trees)(const TreeTables& trees, const int8_t* planes, int first, int last, WindowScore* survivors);
   // Area means, normalised by the mean and contrast of the patch's middle. The image's edge repeats outwards.
   // The image is at least 32 pixels wide, and `scratch` holds kMaxPatchSize * (width + kSlackBytes) bytes.
-  void (*sample_patch)(GreyView image, PatchArea area, uint8_t* scratch, uint8_t* patch);
+  // Returns the factor by which the contrast was raised.
+  float (*sample_patch)(GreyView image, PatchArea area, uint8_t* scratch, uint8_t* patch);
+  // Cb and Cr in turn at the given byte offsets of a row, times `gain`, around 128. Nothing is written past them.
+  void (*sample_chroma)(const ColourView& colour, int row, const ptrdiff_t* columns, int points, float gain,
+                        uint8_t* out);
   // The same from kCellPatchSize rows and columns of the mean plane, which need no sampling.
   void (*cell_patch)(const int8_t* means, int cells_per_row, uint8_t* patch);
   // `origins` and `output` have room for kMaxTilePixels more pixels.

@@ -120,7 +120,7 @@ XSIMD_INLINE void blend_columns(const uint8_t* rows, ptrdiff_t pitch, int left, 
 }
 
 // The middle of the patch is the face, so a bright window behind it does not flatten it.
-XSIMD_INLINE void normalise(const int32_t (*cells)[kMaxPatchSize], int size, uint8_t* patch) {
+XSIMD_INLINE float normalise(const int32_t (*cells)[kMaxPatchSize], int size, bool colour, uint8_t* patch) {
   constexpr float kContrast = 40, kNoiseFloor = 4 * 3;  // statistics are in quarter levels
   const int first = size / 4, last = size - first;
   I32 sums(0), squares(0);
@@ -138,8 +138,9 @@ XSIMD_INLINE void normalise(const int32_t (*cells)[kMaxPatchSize], int size, uin
   const F32 offset = F32(128) - gain * float(mean * 16);
   for (int row = 0; row < size; ++row)
     for (int column = 0; column < size; column += kInts)
-      store_bytes(patch + row * size + column,
+      store_bytes(patch + (row + (colour ? row / 2 : 0)) * size + column,
                   xsimd::nearbyint_as_int(xsimd::to_float(I32::load_aligned(cells[row] + column)) * gain + offset));
+  return gain.first() * kFullWeight;
 }
 
 template <bool kPairs>
@@ -148,7 +149,7 @@ auto row_blender(float step) {
   return step <= 3 ? blend_rows<4, kPairs> : blend_rows<5, kPairs>;
 }
 
-void sample_patch(GreyView image, PatchArea area, uint8_t* scratch, uint8_t* patch) {
+float sample_patch(GreyView image, PatchArea area, uint8_t* scratch, uint8_t* patch) {
   // Two samples each way are plenty for a cell: wide cells take pixels in pairs, and tall ones skip rows.
   const bool pairs = area.step_x >= 4 && image.width >= 64;
   if (pairs) image.width /= 2, area.left /= 2, area.step_x /= 2;
@@ -162,7 +163,7 @@ void sample_patch(GreyView image, PatchArea area, uint8_t* scratch, uint8_t* pat
   (pairs ? row_blender<true>(step) : row_blender<false>(step))(strip, top, step, area.size, pitch, scratch);
   alignas(64) int32_t cells[kMaxPatchSize][kMaxPatchSize];
   blend_columns(scratch, pitch, left, image.width, area, cells);
-  normalise(cells, area.size, patch);
+  return normalise(cells, area.size, area.colour, patch);
 }
 
 void cell_patch(const int8_t* means, int cells_per_row, uint8_t* patch) {
@@ -171,7 +172,7 @@ void cell_patch(const int8_t* means, int cells_per_row, uint8_t* patch) {
   for (int row = 0; row < kCellPatchSize; ++row, bytes += cells_per_row)
     for (int column = 0; column < kCellPatchSize; column += kInts)
       ((load_ints(bytes + column) ^ 128) * kFullWeight).store_aligned(cells[row] + column);
-  normalise(cells, kCellPatchSize, patch);
+  normalise(cells, kCellPatchSize, false, patch);
 }
 
 }  // namespace

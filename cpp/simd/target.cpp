@@ -1,4 +1,5 @@
 // Compiled once for each target, with that target's flags. All that it includes has internal linkage.
+#include "simd/chroma.hpp"
 #include "simd/convolution.hpp"
 #include "simd/integral.hpp"
 #include "simd/luma.hpp"
@@ -20,6 +21,7 @@ const Kernels PYFACESCAN_KERNELS = {
     .gradient_plane = gradient_plane,
     .run_trees = run_trees,
     .sample_patch = sample_patch,
+    .sample_chroma = sample_chroma,
     .cell_patch = cell_patch,
     .convolve_to_bytes = convolve<uint8_t>,
     .convolve_to_floats = convolve<float>,

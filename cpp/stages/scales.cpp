@@ -24,7 +24,7 @@ std::vector<Scale> scan_scales(const Search& search, const ScaleLadder& ladder) 
   // A face can be larger than the frame's shorter side, with its chin and forehead cut off.
   const float fills_frame = std::min(std::sqrt(width * height), 1.25f * std::min(width, height));
   const float largest =
-      std::min(search.settings.max_face, fills_frame) * std::max(std::sqrt(ladder.step), ladder.first);
+      std::min(search.settings.max_face, ladder.frames * fills_frame) * std::max(std::sqrt(ladder.step), ladder.first);
   std::vector<Scale> scales;
   for (float size = search.settings.min_face * ladder.first; size <= largest; size *= ladder.step) {
     if (size < region.smallest || size >= region.largest) continue;

@@ -31,8 +31,9 @@ struct Scale {
 
 struct ScaleLadder {
   float first, step;  // sizes go from `first` times min_face, and on by `step` until the frame is filled
-  int cells;          // that span...
+  float cells;        // that span...
   float faces = 1;    // ...this many face sizes
+  float frames = 1;   // the largest face, against one that fills the frame
 };
 
 // The region only picks among the ladder's scales, so a search in pieces sees the same windows as a whole one.

@@ -46,7 +46,7 @@ Places TreeScan::cells_needed(const ScaleAxis& axis) const {
 
 std::vector<PlaneArea> TreeScan::areas(const Search& search) const {
   std::vector<PlaneArea> found;
-  for (const Scale& scale : scan_scales(search, {first_scale_, scale_step_, face_cells_})) {
+  for (const Scale& scale : scan_scales(search, {first_scale_, scale_step_, float(face_cells_)})) {
     const Places columns = cells_needed(scale.x), rows = cells_needed(scale.y);
     if (columns.count() && rows.count())
       found.push_back({scale.x.cell, scale.y.cell, columns.first, rows.first, columns.count(), rows.count()});

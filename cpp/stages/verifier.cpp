@@ -2,29 +2,11 @@
 
 #include "base/workers.hpp"
 #include "image/patch.hpp"
+#include "nn/outputs.hpp"
 #include "simd/dispatch.hpp"
 
 namespace facescan {
 namespace {
-
-constexpr int kMirroredLandmark[kLandmarks] = {1, 0, 2, 4, 3};
-constexpr float kLargestFace = 1 << 16;
-
-// The outputs: log-odds; the centre's shift, in face sizes; the logarithms of width and height over the size; then
-// the landmarks, from the old centre and in face sizes.
-void correct(Candidate& face, const float* outputs, bool mirrored) {
-  const float size = face.size(), across = mirrored ? -size : size;
-  const auto bounded = [&](int index) { return std::clamp(outputs[index], -1.5f, 1.5f); };
-  for (int point = 0; point < kLandmarks; ++point) {
-    const int source = 5 + 2 * (mirrored ? kMirroredLandmark[point] : point);
-    face.landmarks[2 * point] = face.x + across * bounded(source);
-    face.landmarks[2 * point + 1] = face.y + size * bounded(source + 1);
-  }
-  face.x += across * bounded(1);
-  face.y += size * bounded(2);
-  face.width = std::clamp(size * std::exp(bounded(3)), 1.f, kLargestFace);
-  face.height = std::clamp(size * std::exp(bounded(4)), 1.f, kLargestFace);
-}
 
 // A scan's candidate is centred on a corner of its plane's cells.
 void cut_cell_patch(const Search& search, const Candidate& face, uint8_t* patch) {
@@ -59,15 +41,15 @@ void Verifier::look(const Search& search, std::span<Candidate> faces, bool mirro
   parallel_for((total + batch - 1) / batch, threads, [&](int task) {
     thread_local Buffer<uint8_t> storage;
     const auto group = faces.subspan(task * batch, std::min(batch, total - task * batch));
-    uint8_t* patches = storage.room_for(size_t(network_.batch()) * size * size);
+    uint8_t* patches = storage.room_for(size_t(network_.batch()) * network_.patch_bytes());
     uint8_t* patch = patches;
     for (const Candidate& face : group) {
       if (input_ == Input::kCells) {
         cut_cell_patch(search, face, patch);
       } else {
-        sample_patch(search.image, face, context_, size, mirrored, patch);
+        sample_patch(search.image, face, context_, size, mirrored, network_.reads_colour(), patch);
       }
-      patch += size * size;
+      patch += network_.patch_bytes();
     }
     const float* outputs = network_.run(patches, int(group.size()));
     for (Candidate& face : group) {
@@ -77,7 +59,7 @@ void Verifier::look(const Search& search, std::span<Candidate> faces, bool mirro
       } else {
         face.score = -kUnbounded;
       }
-      outputs += Network::kOutputs;
+      outputs += kOutputs;
     }
   });
 }

@@ -27,6 +27,11 @@ class Label:
     line: int = 0
     """Its number in the label file, from 1."""
 
+    @property
+    def scores(self) -> Floats:
+        """(N,): how clearly a teacher saw each face, from 0 to 1; 1 where none was asked."""
+        return np.array(self.fields.get("scores") or [1] * len(self.faces), np.float64)
+
     @classmethod
     def of_boxes(cls, faces: ArrayLike, ignore: ArrayLike = ()) -> Label:
         """The truth about a picture that is no file."""
@@ -63,6 +68,8 @@ def _parse(fields: object, folder: Path, number: int) -> Label:
     landmarks[known] = _rows(
         [entry for entry in points if entry is not None], 10, '"landmarks" holds null or ten numbers'
     )
+    if scores := fields.get("scores"):
+        _rows([scores], len(faces), '"scores" holds one number for each face')
     ignore = _boxes(fields.get("ignore") or [], "ignore")
     return Label(folder / fields["image"], faces, ignore, landmarks.reshape(-1, 5, 2), fields, number)
 

@@ -2,24 +2,25 @@
 
 from __future__ import annotations
 
-import json
 import zlib
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
+import cv2
 import torch
 
 from ..evaluation import Evaluation
 from ..model import Model
-from .assembly import evaluate
-from .corpus import Corpus
-from .papers import train_mct_bbx, train_sgi_svm
+from . import papers
+from .data.corpus import Corpus
+from .funnel.recipe import RECIPES
+from .funnel.run import Run
 from .progress import BeginStep
-from .recipe import DEFAULT
-from .run import Run
+from .scoring import evaluate
+from .steps import Steps, claim
 
-PAPERS = {"sgi-svm": train_sgi_svm, "mct-bbx": train_mct_bbx}
+PAPERS = {"sgi-svm": papers.train_sgi_svm, "mct-bbx": papers.train_mct_bbx}
 
 
 @dataclass(frozen=True)
@@ -33,27 +34,32 @@ class Job:
 
     def run(self, work: Path, begin_step: BeginStep) -> tuple[Model, Evaluation]:
         """The model, and its result on the held-out images."""
-        corpus = Corpus.read(self.labels)
-        torch.set_num_threads(1)  # the result then does not depend on the cores; another thread renders batches
-        if self.design == "default":
-            run = Run(
-                corpus, DEFAULT.shortened(self.effort), work, begin_step, self.seed, self.weights, self.start_from
-            )
-            self._claim(work, corpus)
-            return run.train()
+        if self.design in RECIPES:
+            run = self.start(work, begin_step)
+            model = run.train(RECIPES[self.design])
+            return model, evaluate(model, run.validation)
         if self.weights or self.start_from:
             raise ValueError(f"set weights and float weights apply to the default design, not to {self.design}")
-        self._claim(work, corpus)
+        corpus = Corpus.read(self.labels)
+        # The papers' recipes are the constants in their code.
+        self._claim(work, corpus, Path(papers.__file__).parent.glob("*.py"))
         model = PAPERS[self.design](corpus, work, begin_step, self.seed, self.effort)
         return model, evaluate(model, [label for labels in corpus.validation.values() for label in labels])
 
-    def _claim(self, work: Path, corpus: Corpus) -> None:
+    def start(self, work: Path, begin_step: BeginStep) -> Run:
+        """A run of the funnel's recipes, which can share one work folder."""
+        # The result then does not depend on the cores; a second thread renders batches.
+        torch.set_num_threads(1)
+        cv2.setNumThreads(1)
+        starts = list(self.start_from.glob("*.npz")) if self.start_from else []
+        if self.start_from and not starts:
+            raise FileNotFoundError(f"{self.start_from} holds no float weights")
+        corpus = Corpus.read(self.labels)
+        run = Run(corpus, Steps(work, begin_step, self.seed, self.effort), self.weights, self.start_from)
+        self._claim(work, corpus, starts)
+        return run
+
+    def _claim(self, work: Path, corpus: Corpus, files: Iterable[Path]) -> None:
         """Steps are skipped when their results exist, so those must be this job's."""
-        sets = [[label.fields for label in labels] for labels in corpus.training.values()]
-        options = {**asdict(self), "labels": zlib.crc32(json.dumps(sets).encode())}
-        claim, text = work / "job.json", json.dumps(options, default=str)
-        work.mkdir(parents=True, exist_ok=True)
-        if not any(work.iterdir()):
-            claim.write_text(text)
-        elif not claim.exists() or claim.read_text() != text:
-            raise ValueError(f"{work} holds other files, or the work of other labels or options; choose a new folder")
+        checksums = [zlib.crc32(path.read_bytes()) for path in sorted(files)]
+        claim(work, repr((corpus.checksum, checksums, self.seed, self.effort, sorted(self.weights.items()))))

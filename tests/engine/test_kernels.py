@@ -132,10 +132,89 @@ def test_patches(rng, size, step, mirrored):
     rows = rows[:, : width // group * group].reshape(len(rows), -1, group).mean(axis=2)
     cells = np.floor(down @ rows + 0.5) @ area_weights((x - side / 2) / group, step / group, size, width // group).T
 
-    patch = _core.patches(pixels_of(image), np.array([[x, y, side]]), 1.0, size, mirrored)[0]
+    patch = _core.patches(pixels_of(image), np.array([[x, y, side]]), 1.0, size, mirrored, False)[0]
     errors = np.abs((patch[:, ::-1] if mirrored else patch) - normalised(cells))
     assert np.quantile(errors, 0.85) <= 0.6  # a weight that lies halfway between two 64ths may round either way
     assert errors.max() <= 12
+
+
+def random_layer(arrays, suffix, values, shape, strides, rng, extreme=False):
+    """Adds a layer to `arrays`, and returns its outputs before they are rounded."""
+    shape = (*shape, values.shape[3])
+    weights = np.int8(rng.choice([-63, 63], shape) if extreme else rng.integers(-63, 64, shape))
+    biases, scales = rng.integers(-5000, 5000, shape[0], np.int32), np.float32(rng.uniform(0, 0.004, shape[0]))
+    arrays |= {f"weights{suffix}": weights, f"biases{suffix}": biases, f"scales{suffix}": scales}
+    windows = sliding_window_view(np.clip(np.rint(values), 0, 255).astype(int), shape[1:3], (1, 2))
+    sums = np.einsum("nyxcij,oijc->nyxo", windows[:, :: strides[0], :: strides[1]], weights.astype(int))
+    return np.float32(sums + biases) * scales
+
+
+def chroma_at(bgr, ys, xs, gain):
+    points = bgr[np.clip(ys, 0, len(bgr) - 1).astype(int)][:, np.clip(xs, 0, bgr.shape[1] - 1).astype(int), :3]
+    return np.clip(128 + gain * (points @ np.array([[64, -10], [-42, -54], [-22, 64]])) / 128, 0, 255)
+
+
+@pytest.mark.parametrize("channels", [3, 4])
+@seeded
+@given(generators, st.sampled_from([1, 1.5, 3, 4.25]), st.sampled_from(list(LAYOUTS)))
+def test_dense_lines(channels, rng, cell, layout):
+    image = LAYOUTS[layout](rng.integers(0, 256, (rng.integers(30, 80), rng.integers(30, 400), channels), np.uint8))
+    blocks = _core.dense_lines(pixels_of(image), cell).astype(int)
+    blocks = blocks.reshape(-1, 5, blocks.shape[1])
+    rows, columns = 2 * len(blocks), blocks.shape[2]
+    mean, census = _core.cell_planes(pixels_of(image), cell, 0)[:2, :rows, :columns].astype(int) + 128
+    assert np.array_equal(blocks[:, :2].reshape(rows, -1), mean)
+    assert np.array_equal(blocks[:, 2:4].reshape(rows, -1), census)
+    expected = chroma_at(image, np.arange(1, rows, 2) * cell, np.arange(1, columns, 2) * cell, 2)
+    assert np.abs(blocks[:, 4] - expected.reshape(rows // 2, -1)).max() <= 0.5
+
+
+@seeded
+@given(generators, st.sampled_from([8, 32, 56, 64]), st.sampled_from([0.5, 1, 2.25]), st.booleans())
+def test_a_colour_patch_is_the_grey_one_with_lines_of_chroma(rng, size, step, mirrored):
+    image = np.uint8(rng.integers(0, 4, (90, 70, 3)) + rng.integers(100, 104, (90, 70, 1)) + [0, 8, 20])  # so flat
+    x, y = rng.integers(-10, 100, 2) + 0.125
+    grey, colour = (
+        _core.patches(pixels_of(image), np.array([[x, y, step * size]]), 1.0, size, mirrored, coloured)[0]
+        for coloured in (False, True)
+    )
+    blocks, offsets = colour.reshape(-1, 3, size), (np.arange(1, size, 2) - size / 2) * step
+    assert np.array_equal(blocks[:, :2].reshape(size, size), grey)
+    expected = chroma_at(image, y + offsets, x + (-offsets if mirrored else offsets), 4)  # that the gain is its most
+    assert np.abs(blocks[:, 2] - expected.reshape(size // 2, -1)).max() <= 0.5
+
+
+def test_colour_network():
+    rng, arrays = np.random.default_rng(0), {"strides": np.uint8([2, 1])}
+    patches = rng.integers(0, 256, (30, 15, 10), np.uint8)
+    hidden = random_layer(arrays, 0, patches[..., None], (16, 6, 4), (3, 2), rng)
+    expected = random_layer(arrays, 1, hidden, (16, 4, 4), (1, 1), rng)
+    outputs = _core.network_outputs(Stage("colour-network", "test", {"patch_size": 10}, arrays), patches)
+    assert np.array_equal(outputs, expected[:, 0, 0])
+
+
+@pytest.mark.parametrize(("height", "width", "threads"), [(24, 36, 1), (120, 300, 1), (720, 252, 2)])
+def test_dense_scan(height, width, threads):
+    rng, arrays = np.random.default_rng(height), {"strides": np.uint8([2, 2, 1, 1, 1, 1])}
+    image = rng.integers(0, 256, (height // 3, width // 3, 3), np.uint8).repeat(3, axis=0).repeat(3, axis=1)
+    lines = _core.dense_lines(pixels_of(np.pad(image, ((36, 36), (36, 36), (0, 0)), "edge")), 3.0)[5:-5, 2:-2]
+    values = random_layer(arrays, 0, lines[None, ..., None], (16, 10, 4), (5, 2), rng)
+    values = random_layer(arrays, 1, values, (32, 3, 3), (2, 2), rng)
+    values = random_layer(arrays, 2, values, (48, 3, 3), (1, 1), rng)
+    gate = random_layer(arrays, "_gate", values, (16, 1, 1), (1, 1), rng)[0, 1:-1, 1:-1, 0]
+    for index, shape in enumerate([(32, 3, 3), (32, 1, 1), (16, 1, 1)], 3):
+        values = random_layer(arrays, index, values, shape, (1, 1), rng)
+    arrays["scales5"][1:] = 0  # so that each box stays on its window
+    scores = values[0, ..., 0]
+    cutoffs = {"gate_cutoff": np.median(gate), "cutoff": np.quantile(scores, 0.3), "leniency": 0}
+    settings = {"trunk_layers": 3, "face_cells": 8, "first_scale": 1, "scale_step": 2, **cutoffs}
+    engine = _core.Model([Stage("dense", "scan", settings, arrays)])
+    found = engine.candidates(pixels_of(image), _core.Settings(24, 24, threads=threads))
+    rows, columns = np.nonzero((gate >= np.float32(cutoffs["gate_cutoff"])) & (scores >= cutoffs["cutoff"]))
+    assert len(rows)
+    assert np.array_equal(
+        found[:, [0, 1, 4]], np.column_stack([12 * columns + 6, 12 * rows + 6, scores[rows, columns]])
+    )
 
 
 @pytest.mark.parametrize("channels", [16, 32, 48, 64, 80, 96])
@@ -146,15 +225,9 @@ def test_network(channels, extreme):
     layers = [(4, 2, channels), (3, 1, 32), (3, 2, channels), (3, 1, 16)]
     arrays = {"strides": np.uint8([stride for _, stride, _ in layers])}
     for index, (kernel, stride, outputs) in enumerate(layers):
-        shape = (outputs, kernel, kernel, values.shape[3])
-        weights = np.int8(rng.choice([-63, 63], shape) if extreme else rng.integers(-63, 64, shape))
-        biases, scales = rng.integers(-5000, 5000, outputs, np.int32), np.float32(rng.uniform(0, 0.004, outputs))
-        arrays |= {f"weights{index}": weights, f"biases{index}": biases, f"scales{index}": scales}
-        windows = sliding_window_view(values.astype(int), (kernel, kernel), (1, 2))[:, ::stride, ::stride]
-        exact = np.float32(np.einsum("nyxcij,oijc->nyxo", windows, weights.astype(int)) + biases) * scales
-        values = np.clip(np.rint(exact), 0, 255)
+        values = random_layer(arrays, index, values, (outputs, kernel, kernel), (stride, stride), rng, extreme)
     outputs = _core.network_outputs(Stage("network", "test", {"patch_size": 21}, arrays), patches[..., 0])
-    assert np.array_equal(outputs, exact[:, 0, 0])
+    assert np.array_equal(outputs, values[:, 0, 0])
 
 
 @seeded

@@ -12,6 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
+from pyfacescan import _core
 from pyfacescan.luma import pixels_of
 
 
@@ -38,6 +39,20 @@ def test_every_format_gives_the_pictures_brightness(name):
     bgr = gradient(70, 46)
     frame = av.VideoFrame.from_ndarray(bgr, format="bgr24").reformat(format=name)
     assert np.abs(brightness(pixels_of(frame)) - brightness(pixels_of(bgr))).max() < 3
+
+
+def colour_seen(image):
+    """Cb and Cr as the scan reads them."""
+    return _core.dense_lines(pixels_of(image), 3.0)[4::5].astype(int)
+
+
+@pytest.mark.parametrize("name", FORMATS.split())
+def test_every_format_gives_the_pictures_colour(name):
+    bgr = gradient(140, 92)
+    frame = av.VideoFrame.from_ndarray(bgr, format="bgr24").reformat(format=name)
+    expected = 128 if name.startswith(("gray", "ya")) else colour_seen(bgr)
+    assert np.ptp(colour_seen(bgr)) > 80
+    assert np.abs(colour_seen(frame) - expected).max() <= 16  # limited range is an eighth paler, and is left so
 
 
 @pytest.mark.parametrize("name", ["yuv420p", "nv12", "yuyv422", "gray", "rgb24", "p010le"])
@@ -75,6 +90,8 @@ def test_all_eight_orientations_agree_with_pillow(orientation):
     with av.open(io.BytesIO(jpeg.getvalue())) as container:
         pixels = pixels_of(next(container.decode(video=0)), pixel_aspect=2)
     assert np.abs(brightness(pixels) - expected).max() < 3
+    upright = np.asarray(ImageOps.exif_transpose(Image.open(jpeg)))[..., ::-1]
+    assert np.abs(colour_seen(pixels) - colour_seen(upright)).max() <= 8
     assert (pixels.scale_x, pixels.scale_y) == ((1, 2) if orientation > 4 else (2, 1))
 
 
@@ -88,7 +105,7 @@ def test_the_displayed_width_is_whole(width, aspect):
 
 @pytest.mark.parametrize("unknown", [None, 0, Fraction(0)])
 def test_an_unknown_aspect_is_square(unknown):
-    assert pixels_of(gradient(), unknown)[2:] == (1, 1)
+    assert pixels_of(gradient(), unknown)[2:4] == (1, 1)
 
 
 def test_one_channel_is_grey():

@@ -14,6 +14,8 @@ from pyfacescan import Detector, Tracker
 from pyfacescan.model import Model, bundled_models
 
 BUNDLED = Path(pyfacescan.model.__file__).parent / "models"
+FIRST_ARRAY = f"0/{min(Model.load('default').stages[0].arrays)}.npy"
+TREES = Path(__file__).with_name("format_1") / "trees-and-networks.npz"
 
 
 def rewritten(path, changes):
@@ -37,7 +39,7 @@ def test_a_stored_file_of_format_1_still_finds_its_face(name):
 
 
 def test_a_setting_with_two_units_needs_its_stage_named():
-    model = Model.load(Path(__file__).with_name("format_1") / "trees-and-networks.npz")
+    model = Model.load(TREES)
     with pytest.raises(ValueError, match=r"'leniency' is in votes in 'trees', log-odds in .*stage="):
         model.with_settings(leniency=2)
     changed = model.with_settings("trees", leniency=2)
@@ -55,8 +57,8 @@ def test_a_missing_file_lists_the_bundled_models():
 
 
 def test_a_later_format_is_named(tmp_path):
-    path = rewritten(tmp_path / "m", {"model.json": lambda data: json.dumps(json.loads(data) | {"format": 2})})
-    with pytest.raises(ValueError, match="its format is 2"):
+    path = rewritten(tmp_path / "m", {"model.json": lambda data: json.dumps(json.loads(data) | {"format": 3})})
+    with pytest.raises(ValueError, match="its format is 3"):
         Model.load(path)
 
 
@@ -68,13 +70,13 @@ def test_a_pickle_is_never_loaded(tmp_path):
     np.save(in_array := io.BytesIO(), np.array([Trap()]), allow_pickle=True)
     for content in (pickle.dumps(Trap()), in_array.getvalue()):
         with pytest.raises(ValueError, match="not a usable model file"):
-            Model.load(rewritten(tmp_path / "m", {"0/leaves.npy": lambda _, content=content: content}))
+            Model.load(rewritten(tmp_path / "m", {FIRST_ARRAY: lambda _, content=content: content}))
     assert not (tmp_path / "ran").exists()
 
 
 def test_a_file_that_unpacks_to_too_much_is_refused(tmp_path):
     with pytest.raises(ValueError, match="more than 32 MB"):
-        Model.load(rewritten(tmp_path / "m", {"0/leaves.npy": lambda _: bytes(40 << 20)}))
+        Model.load(rewritten(tmp_path / "m", {FIRST_ARRAY: lambda _: bytes(40 << 20)}))
 
 
 def test_damaged_bytes_give_an_error_or_change_nothing(tmp_path):
@@ -99,7 +101,9 @@ def mutated(stages, rng):
     if kind == 0:
         stages.insert(rng.integers(len(stages)), stages.pop(index))
     elif kind == 1:
-        stages[index] = replace(stage, kind=rng.choice(["trees", "network", "cell-network", "merge", "other"]))
+        stages[index] = replace(
+            stage, kind=rng.choice(["trees", "dense", "network", "colour-network", "cell-network", "merge", "other"])
+        )
     elif kind == 2 or not stage.arrays:
         key = rng.choice(list(stage.settings))
         values = [0, 1, -1, 2, 4, 16, 64, 1e9, -1e9, np.nan, np.inf, stage.settings[key] + 1, stage.settings[key] / 2]
@@ -119,7 +123,7 @@ def mutated(stages, rng):
     return tuple(stages)
 
 
-@pytest.mark.parametrize("name", bundled_models())
+@pytest.mark.parametrize("name", [*bundled_models(), TREES], ids=lambda name: Path(name).stem)
 def test_a_well_formed_file_with_wrong_contents_is_refused_or_runs(name):
     """The checksums catch accidents; this goes behind them. It bites hardest under the sanitizers."""
     rng, stages, outcomes = np.random.default_rng(1), Model.load(name).stages, []

@@ -9,12 +9,12 @@ from rig.drawn import draw_corpus
 pytest.importorskip("sklearn", reason="training needs the `train` extra")
 
 from pyfacescan import _core
-from pyfacescan.training.assembly import evaluate
-from pyfacescan.training.corpus import Corpus
+from pyfacescan.training.data.corpus import Corpus
 from pyfacescan.training.papers import train_mct_bbx, train_sgi_svm
 from pyfacescan.training.papers.mct_bbx import scan_stage
 from pyfacescan.training.papers.mct_cascade import open_cascade
 from pyfacescan.training.papers.offset_tree import TreeDesign, grow_tree, patches_of
+from pyfacescan.training.scoring import evaluate
 
 
 @pytest.fixture(scope="module")

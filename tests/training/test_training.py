@@ -1,5 +1,8 @@
+import json
+import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,14 +15,17 @@ import torch
 
 import pyfacescan
 from pyfacescan import _core
+from pyfacescan.evaluation.labels import Label
 from pyfacescan.model import Model
-from pyfacescan.training import fitting
-from pyfacescan.training.assembly import evaluate
-from pyfacescan.training.batches import Batches
-from pyfacescan.training.corpus import Corpus
-from pyfacescan.training.crops import Crops
-from pyfacescan.training.network import Network
-from pyfacescan.training.recipe import DEFAULT, SMALL
+from pyfacescan.training.data.corpus import Corpus
+from pyfacescan.training.data.crops import Crops
+from pyfacescan.training.data.teachers import taught
+from pyfacescan.training.funnel import fitting
+from pyfacescan.training.funnel.network import Network
+from pyfacescan.training.funnel.patch_lessons import PatchLessons
+from pyfacescan.training.funnel.recipe import DEFAULT, MEDIUM, RECIPES
+from pyfacescan.training.job import Job
+from pyfacescan.training.scoring import evaluate
 
 WEIGHTS = Path(pyfacescan.__file__).parent / "training" / "weights"
 
@@ -39,7 +45,7 @@ def trained(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def crops(trained):
-    return Crops(sorted((trained / "model.work").glob("*.npy")))
+    return Crops(sorted((trained / "model.work").glob("*/close.npy")))
 
 
 def test_a_tiny_run_learns_the_faces(trained):
@@ -49,9 +55,9 @@ def test_a_tiny_run_learns_the_faces(trained):
 
 def test_a_rerun_makes_only_what_is_missing_and_ends_the_same(trained):
     before = (trained / "model.npz").read_bytes()
-    (trained / "model.work" / "2-sift.npz").unlink()
+    (trained / "model.work" / "medium-1" / "done").unlink()
     steps = [line for line in train(trained, "--overwrite").stderr.splitlines() if "training:" in line]
-    assert steps == ["pyfacescan: training: 2-sift", "pyfacescan: training: cutoffs"]
+    assert steps == ["pyfacescan: training: medium 1", "pyfacescan: training: cutoffs"]
     assert (trained / "model.npz").read_bytes() == before
 
 
@@ -73,9 +79,11 @@ def test_a_round_that_is_interrupted_ends_with_the_same_weights(crops, tmp_path,
     monkeypatch.setattr(fitting, "STEPS_PER_CHECKPOINT", 4)
 
     def fit(checkpoint, steps_allowed):
-        network, allowed = Network(SMALL, 0), iter(range(steps_allowed))
+        network, allowed = Network(MEDIUM, 0), iter(range(steps_allowed))
         plan = fitting.Round(10, crops_per_step=32)
-        fitting.fit(network, Batches(crops, SMALL, 0), plan, tmp_path / checkpoint, lambda share: next(allowed))
+        fitting.fit(
+            network, PatchLessons(crops, MEDIUM, 0, 32, 2), plan, tmp_path / checkpoint, lambda share: next(allowed)
+        )
         return network.state_dict()
 
     with pytest.raises(StopIteration):
@@ -83,13 +91,75 @@ def test_a_round_that_is_interrupted_ends_with_the_same_weights(crops, tmp_path,
     torch.testing.assert_close(fit("pieces", 7), fit("whole", 10), rtol=0, atol=0)
 
 
+@pytest.fixture
+def resume(trained, tmp_path):
+    """Takes steps in a copy of the finished run."""
+    shutil.copytree(trained, tmp_path, dirs_exist_ok=True)
+    job = Job(tmp_path, effort=0.003)
+    return lambda steps: job.start(tmp_path / "model.work", lambda name: lambda share: None).take_steps(steps)
+
+
+def test_the_work_of_another_recipe_is_refused(resume):
+    resume(DEFAULT.steps)
+    first = DEFAULT.steps[0]
+    with pytest.raises(ValueError, match="other labels or options"):
+        resume([replace(first, round=replace(first.round, learning_rate=1))])
+
+
+def test_the_work_of_other_validation_labels_is_refused(resume, tmp_path):
+    sets = Corpus.read(tmp_path)
+    sets.validation["drawn"][0].fields["faces"][0][0] += 1
+    labels = sorted(sets.training["drawn"] + sets.validation["drawn"], key=lambda label: label.line)
+    (tmp_path / "drawn.jsonl").write_text("\n".join(json.dumps(label.fields) for label in labels))
+    with pytest.raises(ValueError, match="other labels or options"):
+        resume([])
+
+
+def test_half_written_crops_are_cut_again_or_refused(resume, tmp_path):
+    pixels = tmp_path / "model.work" / "faces" / "close.pixels"
+    whole = pixels.read_bytes()
+    pixels.write_bytes(whole[: len(whole) // 2])
+    with pytest.raises(ValueError, match="are not whole"):
+        Crops([pixels.with_suffix(".npy")])
+    pixels.with_name("done").unlink()
+    resume([])
+    assert pixels.read_bytes() == whole
+
+
+def test_a_wider_network_starts_out_the_same(crops, trained):
+    narrow, weights = Network(MEDIUM, 0), trained / "model.work" / "weights" / "medium.npz"
+    wide = Network(replace(MEDIUM, layers=tuple((*layer[:2], layer[2] + 16) for layer in MEDIUM.layers)), 1)
+    patches = PatchLessons(crops, MEDIUM, 0, 32, 1).draw().inputs
+    for network in (narrow, wide):
+        network.start_from(weights)
+    assert narrow.eval()(patches)[:, 0].std() > 0.1
+    torch.testing.assert_close(wide.eval()(patches), narrow(patches), rtol=0, atol=1e-3)
+
+
+def test_teachers_mark_unlabelled_faces_and_free_backgrounds():
+    def line(faces, ignore, *opinions):
+        label = replace(Label.of_boxes(faces, ignore), image=Path("trained-on.jpg"))
+        return taught(label, [np.array(rows, float).reshape(-1, 5) for rows in opinions])
+
+    known, unseen, clear, agreed, faint = ([x, 0, x + 30, 30] for x in range(0, 500, 100))
+    first, second = [[*known, 0.8], [*clear, 0.6], [*agreed, 0.3], [*faint, 0.3]], [[*agreed, 0.25]]
+    assert line([known, unseen], [], first, second) == {"scores": [0.8, 0], "ignore": [clear, agreed, agreed]}
+    assert line([], [unseen, faint], [[*faint, 0.3]])["ignore"] == [faint]
+
+
 @pytest.mark.skipif(not WEIGHTS.exists(), reason="the float weights are in the repository, not in the wheel")
-@pytest.mark.parametrize("design", DEFAULT.networks, ids=lambda design: design.name)
-def test_the_kept_float_weights_are_those_of_the_default_model(design, crops):
-    network = Network(design, 0).eval()
-    network.load(WEIGHTS / f"{design.name}.npz")
-    patches = Batches(crops, design, 0).draw(200).patches
-    (stage,) = (stage for stage in Model.load("default").stages if stage.name == design.name)
-    exact, rounded = network(patches).detach().numpy(), _core.network_outputs(stage, patches)
-    assert (exact - rounded)[:, 0].std() < 0.6  # rounding leaves about 0.3, and another round of training over 0.9
-    assert np.abs(exact - rounded)[:, 1:5].mean() < 0.01
+@pytest.mark.parametrize("name", RECIPES)
+def test_the_kept_float_weights_are_those_of_the_bundled_models(name):
+    for design, stage in zip(RECIPES[name].networks, Model.load(name).stages[::2], strict=True):
+        network = Network(design, 0)
+        network.load(WEIGHTS / f"{design.name}.npz")
+        for key, array in network.stage().arrays.items():
+            assert key.startswith("biases") or np.allclose(array, stage.arrays[key], rtol=1e-4, atol=0.5)
+
+
+def test_the_engine_computes_what_training_does(crops, trained):
+    network = Network(MEDIUM, 0).eval()
+    network.load(trained / "model.work" / "weights" / "medium.npz")
+    patches = PatchLessons(crops, MEDIUM, 0, 200, 1).draw().inputs
+    trained_on, rounded = network(patches).detach().numpy(), _core.network_outputs(network.stage(), patches)
+    assert np.abs(trained_on - rounded).mean() < 0.02 * trained_on[:, 0].std()

@@ -21,7 +21,7 @@ Places WindowScales::places(const ScaleAxis& axis) const {
 
 std::vector<WindowScale> WindowScales::of(const Search& search) const {
   std::vector<WindowScale> scales;
-  for (const auto& [size, x, y] : scan_scales(search, {first_scale_, scale_step_, side_, window_per_face_})) {
+  for (const auto& [size, x, y] : scan_scales(search, {first_scale_, scale_step_, float(side_), window_per_face_})) {
     const Places columns = places(x), rows = places(y);
     if (columns.count() > 0 && rows.count() > 0) scales.push_back({size, x.cell, y.cell, columns, rows});
   }

@@ -10,10 +10,10 @@ from sklearn.linear_model import LogisticRegression
 from ...evaluation import Evaluation
 from ...evaluation.labels import Label
 from ...model import Model, Stage
-from ..assembly import ALARMS_PER_IMAGE, MIN_FACE, merge
 from ..candidates import boxes_of, candidates_of
-from ..corpus import Corpus, read_grey
+from ..data.corpus import Corpus, read_grey
 from ..progress import Advance
+from ..scoring import ALARMS_PER_IMAGE, MIN_FACE, merge
 
 MAX_LOG_ODDS = 10
 """Of the best validation face. A float32 score is 1 from about 17 on."""
@@ -33,13 +33,8 @@ def evaluate_margins(model: Model, scenes: Sequence[Label], advance: Advance) ->
     return evaluation
 
 
-def crowded_scenes(corpus: Corpus) -> list[Label]:
-    """The validation set with the most faces to an image: the default threshold is meant for crowded photographs."""
-    return max(corpus.validation.values(), key=lambda labels: sum(len(x.faces) for x in labels) / (len(labels) + 1))
-
-
 def calibrated(scan: Stage, corpus: Corpus, advance: Advance) -> Model:
-    evaluation = evaluate_margins(merged(scan), crowded_scenes(corpus), advance)
+    evaluation = evaluate_margins(merged(scan), corpus.crowded, advance)
     hits, alarms = evaluation.hit_scores, evaluation.alarm_scores
     if not len(hits) or not len(alarms):
         return merged(scan)

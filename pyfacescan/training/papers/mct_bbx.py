@@ -13,12 +13,12 @@ from ... import _core
 from ...evaluation.labels import Label
 from ...luma import pixels_of
 from ...model import Model, Stage
-from ..corpus import Corpus
+from ..data.corpus import Corpus
 from ..progress import Advance, BeginStep
+from ..steps import Arrays, Steps
 from .calibration import calibrated
 from .mct_cascade import SIDE, VOTE_UNIT, Windows, add_step, open_cascade
 from .offset_tree import TreeDesign, grow_tree
-from .steps import Arrays, Steps
 from .windows import FACE_ASPECT, Sample, all_scenes, at_most, face_samples, false_alarms
 
 WINDOW_PER_FACE = 1.1

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ... import _core
 from ...evaluation.labels import Floats
 from ..progress import Advance
-from .steps import Arrays
+from ..steps import Arrays
 
 SIDE, CODES = 19, 512
 VOTE_UNIT = 1 / 48

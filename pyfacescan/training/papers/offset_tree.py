@@ -9,8 +9,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from ..progress import Advance
+from ..steps import Arrays
 from .mct_cascade import SIDE, Windows
-from .steps import Arrays
 
 DEPTHS = {10: 15, 14: 14, 17: 12}
 PAIRS_TRIED = 200

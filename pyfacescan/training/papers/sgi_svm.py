@@ -16,10 +16,10 @@ from ... import _core
 from ...evaluation.labels import Floats, Label
 from ...luma import pixels_of
 from ...model import Model, Stage
-from ..corpus import Corpus
+from ..data.corpus import Corpus
 from ..progress import Advance, BeginStep
+from ..steps import Arrays, Steps
 from .calibration import calibrated
-from .steps import Arrays, Steps
 from .windows import FACE_ASPECT, Sample, all_scenes, at_most, face_samples, false_alarms
 
 CELLS, FEATURES = 61, 5

@@ -14,7 +14,7 @@ from ...evaluation import squares_of
 from ...evaluation.labels import Floats, Label
 from ...model import Model
 from ..candidates import candidates_of
-from ..corpus import is_background, read_grey
+from ..data.corpus import is_background, read_grey
 from ..progress import Advance
 
 # A frontal face in the corpus's boxes, as shares of its size.

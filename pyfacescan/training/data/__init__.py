@@ -1,0 +1,1 @@
+"""From labelled scenes to the pictures that networks learn from."""

@@ -1,0 +1,69 @@
+"""What the bundled models are made of, and the steps that make them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from .fitting import Round
+from .network import Design
+
+SCAN = Design("scan", ((4, 2, 16), (3, 2, 32), (3, 1, 48), (3, 1, 96), (1, 1, 96)), trunk_layers=3)
+MEDIUM = Design(
+    "medium",
+    ((4, 2, 16), (3, 2, 32), (3, 1, 48), (3, 2, 64), (2, 1, 64)),
+    patch_size=32,
+    context=1.7,
+    shift_error=0.065,
+    size_error=0.11,
+)
+LARGE = Design(
+    "large",
+    ((4, 2, 16), (3, 2, 48), (3, 1, 64), (3, 2, 96), (3, 1, 128), (3, 1, 128)),
+    patch_size=56,
+    context=2.1,
+    shift_error=0.05,
+    size_error=0.085,
+    landmarks=True,
+)
+
+
+@dataclass(frozen=True)
+class Mine:
+    """Collect the false alarms of these networks. Each passes on so many a megapixel."""
+
+    passed: tuple[tuple[Design, float], ...]
+    count: int
+    randomness: float
+    scene_share: float
+    """Of the sets that have faces and no extra weight. The others are always searched whole."""
+
+
+@dataclass(frozen=True)
+class Fit:
+    """Train a network. A verifier sees the faces and all the false alarms so far."""
+
+    design: Design
+    round: Round
+
+
+@dataclass(frozen=True)
+class Recipe:
+    networks: tuple[Design, ...]
+    steps: tuple[Mine | Fit, ...]
+    recall_per_ms: float
+    """What a millisecond a megapixel must gain, when the cutoffs are set."""
+
+
+DEFAULT = Recipe(
+    (SCAN, MEDIUM, LARGE),
+    steps=(
+        Fit(SCAN, Round(14_000, 7e-3, 128)),
+        Mine(((SCAN, 120),), 130_000, randomness=0.7, scene_share=0.1),
+        Fit(MEDIUM, Round(20_000, 4e-3, 192, views_per_crop=2)),
+        Mine(((SCAN, 200), (MEDIUM, 30)), 130_000, randomness=0.5, scene_share=0.2),
+        Fit(LARGE, Round(24_000, 2.5e-3, 224)),
+        Fit(SCAN, Round(70_000, 5e-3, 128)),
+    ),
+    recall_per_ms=0.03,
+)
+RECIPES = {"default": DEFAULT}
