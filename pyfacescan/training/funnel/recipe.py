@@ -57,7 +57,7 @@ class Recipe:
 DEFAULT = Recipe(
     (SCAN, MEDIUM, LARGE),
     steps=(
-        Fit(SCAN, Round(14_000, 7e-3, 128)),
+        Fit(SCAN, Round(11_000, 8e-3, 128)),
         Mine(((SCAN, 120),), 130_000, randomness=0.7, scene_share=0.1),
         Fit(MEDIUM, Round(20_000, 4e-3, 192, views_per_crop=2)),
         Mine(((SCAN, 200), (MEDIUM, 30)), 130_000, randomness=0.5, scene_share=0.2),

@@ -77,6 +77,10 @@ class ScanLessons(Lessons):
         pixels = torch.arange(self.crops_per_step * (WINDOWS + 2) ** 2).view(-1, WINDOWS + 2, WINDOWS + 2)
         return pixels.unfold(1, 3, 1).unfold(2, 3, 1).reshape(-1, 9)
 
+    @cached_property
+    def _luck(self) -> torch.Tensor:
+        return torch.from_numpy(np.random.default_rng(0).gumbel(0, 1.6, self.crops_per_step * WINDOWS**2)).float()
+
     def mark(self, network: Network, batch: Batch) -> tuple[torch.Tensor, torch.Tensor]:
         targets = torch.from_numpy(batch.targets).flatten(0, 1)
         truth, counts = targets[:, 0].nan_to_num(), targets[:, 0].isfinite()
@@ -84,8 +88,9 @@ class ScanLessons(Lessons):
         features = network.features(batch.inputs, self.design.trunk_layers).permute(0, 2, 3, 1)
         gate = network.gate_scores(features)[:, 1:-1, 1:-1].flatten()
 
-        # The head sees what it will see in use: faces, and the background that the gate likes best.
-        priority = gate.detach() + 1000 * (2 * targets[:, 1].isfinite() + counts)
+        # The head sees what it will see in use: faces, and the background that the gate likes best. It must see some of
+        # the rest too, or a lower cutoff for the gate would meet scores that mean nothing.
+        priority = gate.detach() + self._luck + 1000 * (2 * targets[:, 1].isfinite() + counts)
         priority[~counts & targets[:, 1].isnan()] = -1000
         chosen = priority.topk(int(HEAD_SHARE * len(gate)), sorted=False).indices
         windows = features.flatten(0, 2).index_select(0, self._neighbourhoods[chosen].flatten())
