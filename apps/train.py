@@ -9,7 +9,7 @@ from pathlib import Path
 from . import terminal
 from .options import positive
 
-DESIGNS = ("default", "sgi-svm", "mct-bbx")
+DESIGNS = ("default", "thorough", "sgi-svm", "mct-bbx")
 
 
 def _weight(text: str) -> tuple[str, float]:

@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
+from .storage.atomic import replacing
 
 FORMAT_VERSION = 2
 MAX_BYTES = 32 << 20
@@ -105,11 +106,9 @@ class Model:
             for key, array in stage.arrays.items():
                 np.save(content := io.BytesIO(), array, allow_pickle=False)
                 members[f"{number}/{key}.npy"] = content.getvalue()
-        unfinished = Path(f"{os.fspath(path)}.part")
-        with zipfile.ZipFile(unfinished, "w") as archive:
+        with replacing(path) as unfinished, zipfile.ZipFile(unfinished, "w") as archive:
             for name, data in members.items():
                 archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)  # undated, so reproducible
-        unfinished.replace(path)
 
 
 def bundled_models() -> list[str]:

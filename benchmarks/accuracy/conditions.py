@@ -46,7 +46,11 @@ def main() -> None:
     print("Recall (false alarms per image)\n")
     print_table(" | ".join(["Condition", "Faces", *finders]), (recall_row(*each) for each in with_faces()))
     print("False alarms per image\n")
-    faceless = {"Dogs and cats": held_out["pets"], "Hands": held_out["hands"]}
+    faceless = {
+        "Dogs and cats": held_out["pets"],
+        "Clothes": held_out["clothes"],
+        "Objects and drawings": held_out["objects"],
+    }
     rows = (*faceless.items(), ("Foliage", leafy(held_out["backgrounds"])))
     print_table(" | ".join(["Subject", "Images", *finders]), (alarm_row(name, samples_of(each)) for name, each in rows))
 

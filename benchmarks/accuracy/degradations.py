@@ -15,11 +15,11 @@ from pyfacescan.evaluation.labels import Floats, Label
 Random = np.random.Generator
 
 
-def roll(label: Label, picture: Picture, rng: Random) -> Sample:
-    """By 30 degrees either way, on a canvas that holds all of it."""
+def roll(label: Label, picture: Picture, rng: Random, degrees: float = 30) -> Sample:
+    """Either way, on a canvas that holds all of it."""
     height, width = picture.shape[:2]
     side = round(math.hypot(width, height))
-    turn = cv2.getRotationMatrix2D((width / 2, height / 2), float(rng.choice([-30, 30])), 1)
+    turn = cv2.getRotationMatrix2D((width / 2, height / 2), float(rng.choice([-degrees, degrees])), 1)
     turn[:, 2] += ((side - width) / 2, (side - height) / 2)
 
     def turned(boxes: Floats) -> Floats:
@@ -29,9 +29,36 @@ def roll(label: Label, picture: Picture, rng: Random) -> Sample:
     return Label.of_boxes(turned(label.faces), turned(label.ignore)), cv2.warpAffine(picture, turn, (side, side))
 
 
+def any_roll(label: Label, picture: Picture, rng: Random) -> Sample:
+    return roll(label, picture, rng, rng.uniform(0, 180))
+
+
 def low_light(label: Label, picture: Picture, rng: Random) -> Sample:
-    """A fifth of the brightness, with noise of 4 grey levels."""
-    return label, _bytes(0.2 * picture + 4 * rng.standard_normal((*picture.shape[:2], 1), np.float32))
+    """A quarter of the brightness, with noise of 4 levels in each channel."""
+    return label, _bytes(0.25 * picture + 4 * rng.standard_normal(picture.shape, np.float32))
+
+
+def fog(label: Label, picture: Picture, rng: Random) -> Sample:
+    """An eighth of the contrast."""
+    return label, _bytes(picture / 8 + 140.5)
+
+
+def grey(label: Label, picture: Picture, rng: Random) -> Sample:
+    return label, cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)
+
+
+def tint(label: Label, picture: Picture, rng: Random) -> Sample:
+    """Light of a strong colour: one channel at 45% and another at 70%."""
+    return label, _bytes(picture * rng.permutation([0.45, 0.7, 1]) + 0.5)
+
+
+def infrared(label: Label, picture: Picture, rng: Random) -> Sample:
+    """Grey with a purple cast."""
+    return label, _bytes(grey(label, picture, rng)[1][..., None] * np.array([1.1, 0.75, 1]))
+
+
+def swapped(label: Label, picture: Picture, rng: Random) -> Sample:
+    return label, np.ascontiguousarray(picture[..., ::-1])
 
 
 def noise(label: Label, picture: Picture, rng: Random) -> Sample:
@@ -81,9 +108,19 @@ def filling_the_frame(label: Label, picture: Picture, rng: Random) -> Sample:
     return Label.of_boxes(label.faces * zoom, label.ignore * zoom), cv2.resize(picture, None, fx=zoom, fy=zoom)
 
 
-DEGRADATIONS: dict[str, Callable[[Label, Picture, Random], Sample]] = {
-    "Unchanged": lambda label, picture, rng: (label, picture),
+Degrade = Callable[[Label, Picture, Random], Sample]
+COLOURS: dict[str, Degrade] = {
+    "In colour": lambda label, picture, rng: (label, picture),
+    "In grey": grey,
+    "Strongly tinted": tint,
+    "Infrared, with a purple cast": infrared,
+    "Red and blue swapped": swapped,
+}
+DEGRADATIONS: dict[str, Degrade] = {
+    "Unchanged": COLOURS["In colour"],
     "Rolled by 30°": roll,
+    "Rolled by 45°": lambda label, picture, rng: roll(label, picture, rng, 45),
+    "An eighth of the contrast": fog,
     "Low light with noise": low_light,
     "Noise of 20 grey levels": noise,
     "Backlight": backlight,

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from benchmarks import peers
 from pyfacescan import Detector
-from pyfacescan.assessment.survey import picture_of
 from pyfacescan.evaluation import Evaluation
 from pyfacescan.evaluation.labels import Label
+from pyfacescan.training.data.corpus import read_colour
 
 Sample = tuple[Label, peers.Picture]
 
@@ -29,7 +29,7 @@ def finders_with(weights: Path) -> dict[str, peers.Find]:
 
 
 def samples_of(labels: Iterable[Label]) -> Iterator[Sample]:
-    return ((label, picture_of(label)) for label in labels)
+    return ((label, read_colour(label)) for label in labels)
 
 
 def evaluations_of(finders: dict[str, peers.Find], samples: Iterable[Sample]) -> list[Evaluation]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from .fitting import Round
 from .network import Design
@@ -24,6 +24,14 @@ LARGE = Design(
     shift_error=0.05,
     size_error=0.085,
     landmarks=True,
+)
+LARGER = replace(
+    LARGE,
+    name="larger",
+    layers=((4, 2, 16), (3, 2, 64), (3, 1, 96), (3, 2, 128), (3, 1, 160), (3, 1, 192)),
+    shift_error=0.04,
+    size_error=0.07,
+    grown_from="large",
 )
 
 
