@@ -55,9 +55,22 @@ def add_camera_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--password-env", metavar="VARIABLE", help="the environment variable with the password for rtsp://USER@HOST"
     )
-    group.add_argument("--ca-file", metavar="PATH", help="the certificate to trust for rtsps://")
+    group.add_argument("--ca-file", metavar="PATH", help="the certificate to trust for a camera behind TLS")
     group.add_argument(
-        "--no-verify-tls", dest="verify_tls", action="store_const", const=False, help="trust any rtsps:// certificate"
+        "--no-verify-tls", dest="verify_tls", action="store_const", const=False, help="trust any TLS certificate"
+    )
+    group.add_argument("--rotate", type=int, choices=[90, 180, 270], help="turn the picture clockwise by these degrees")
+    group.add_argument(
+        "--timeout",
+        type=positive,
+        metavar="SECONDS",
+        help="connect again after this much silence (default: follows the camera's frame rate)",
+    )
+    group.add_argument(
+        "--doze",
+        action="store_const",
+        const=True,
+        help="decode only keyframes while nothing happens; may miss a brief visit",
     )
 
 
@@ -66,7 +79,7 @@ def with_camera_options(camera: Camera, args: argparse.Namespace) -> Camera:
     from msgspec.structs import asdict
 
     settings: dict[str, Any] = asdict(camera)
-    for key in ("size", "fps", "transport", "password_env", "ca_file", "verify_tls"):
+    for key in ("size", "fps", "transport", "password_env", "ca_file", "verify_tls", "rotate", "timeout", "doze"):
         if settings[key] is None:
             settings[key] = getattr(args, key)
     return type(camera)(**settings)

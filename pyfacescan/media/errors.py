@@ -11,3 +11,7 @@ class PasswordRefused(SourceError):
 
 class Unreachable(SourceError):
     """A network camera gives no video now, and may later."""
+
+
+class Forbidden(Unreachable):
+    """A camera answered 403, which some do when they have all the viewers that they can serve."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from time import perf_counter
 
@@ -28,11 +27,13 @@ class Frame:
     fps: float = USUAL_FPS
     """The rate that the source declares."""
     decode_seconds: float = 0.0
-    load_bgr: Callable[[], NDArray[np.uint8]] | None = None
-    """A still's colours, which are decoded only on demand."""
     decoded_at: float = field(default_factory=perf_counter)
     number: int = 0
     """Its place among the frames of its source, from 0."""
+    is_empty: bool = False
+    """A dozing camera's keyframe, which has been searched already and shows no face."""
+    was_held: bool = False
+    """Decoded late, as its camera woke. `decoded_at` is when it came."""
     # PyAV changes a frame's colour tags while it converts it, so two threads must take turns.
     _converting: threading.Lock = field(default_factory=threading.Lock)
 
@@ -47,13 +48,14 @@ class Frame:
             width = round(width * display_scale(width, self.pixel_aspect, False)[0])
         return (height, width) if orientation_of(picture).swapped else (width, height)
 
+    @property
+    def is_keyframe(self) -> bool:
+        return getattr(self.picture, "key_frame", True)
+
     def bgr(self, size: tuple[int, int] | None = None, mirror: bool = False) -> NDArray[np.uint8]:
         """A new upright array, of the displayed size unless `size` is given."""
-        if self.load_bgr and size in (None, self.size):
-            array, is_new = self.load_bgr(), True
-        else:
-            converted, is_new = self._convert("bgr24", size or self.size)
-            array = orientation_of(converted).apply(np.asarray(converted.to_ndarray(), np.uint8))
+        converted, is_new = self._convert("bgr24", size or self.size)
+        array = orientation_of(converted).apply(np.asarray(converted.to_ndarray(), np.uint8))
         if mirror:
             array = array[:, ::-1]
         if is_new and array.flags.c_contiguous:

@@ -25,6 +25,20 @@ class Orientation(NamedTuple):
         """An upright view of a stored picture."""
         return (array.swapaxes(0, 1) if self.swapped else array)[:: self.row_step, :: self.column_step]
 
+    def turned(self, degrees: int) -> Orientation:
+        """This, and then a clockwise turn by a multiple of 90 degrees."""
+        swapped, row_step, column_step = self
+        for _ in range(degrees // 90 % 4):
+            swapped, row_step, column_step = not swapped, column_step, -row_step
+        return Orientation(swapped, row_step, column_step)
+
+    @property
+    def matrix(self) -> list[int]:
+        """FFmpeg's display matrix."""
+        across, down = self.column_step << 16, self.row_step << 16
+        a, b, c, d = (0, down, across, 0) if self.swapped else (across, 0, 0, down)
+        return [a, b, 0, c, d, 0, 0, 0, 1 << 30]
+
 
 UPRIGHT = Orientation()
 

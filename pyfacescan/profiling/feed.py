@@ -11,7 +11,6 @@ from ..pipeline.batch import results_of
 from ..pipeline.live import watch
 from ..pipeline.results import Result
 from ..sources import Camera, SourceError
-from ..sources.address import is_rtsp
 from ..sources.files import FileSource
 from ..sources.reader import source_for
 
@@ -26,7 +25,7 @@ class Feed:
         self._camera, self._source = camera, source_for(camera)
         self.name = self._source.name
         self.kind: Kind = (
-            "file" if isinstance(self._source, FileSource) else "rtsp" if is_rtsp(str(camera.url)) else "webcam"
+            "file" if isinstance(self._source, FileSource) else "rtsp" if "://" in str(camera.url) else "webcam"
         )
         self.is_still = isinstance(self._source, FileSource) and self._source.is_still
 

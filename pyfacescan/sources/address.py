@@ -1,58 +1,68 @@
-"""Camera URLs: the form that FFmpeg gets, and the form that is safe to show."""
+"""Camera URLs: the form that FFmpeg gets, and the name that is safe to show."""
 
+import hashlib
 import re
 from urllib.parse import quote, unquote_to_bytes
 
-_RTSP = re.compile(r"(?P<scheme>rtsps?)://(?:(?P<login>.*)@)?(?P<host>[^/?]*)(?P<rest>.*)", re.IGNORECASE | re.DOTALL)
-_HOST = re.compile(r"(?:[\w.-]+|\[[\w:.%]+\])(?::(?P<port>\d{1,5}))?")
-_LOOKS_LIKE_URL = re.compile(r"://|^(rtsps?|https?)[:/]|:.*@", re.IGNORECASE | re.DOTALL)
-_HARMLESS_SETTING = re.compile(r"(channel|chn|subtype|stream|camera|profile|resolution)=[\dx]{1,9}", re.IGNORECASE)
-_PLAIN_WORDS = re.compile(r"(?!.*[^\W_]{12})[\w.-]{0,23}")
+_PORTS = {"rtsp": 554, "rtsps": 322, "http": 80, "https": 443, "rtmp": 1935, "rtmps": 443, "srt": 0}
+_URL = re.compile(r"(?P<scheme>\w+)://(?:(?P<login>.*)@)?(?P<place>[^/?]*)(?P<rest>.*)", re.DOTALL)
+_PLACE = re.compile(r"(?P<host>[\w.-]+|\[[\w:.%]+\])(?::(?P<port>\d{1,5}))?")
+_LOOKS_LIKE_URL = re.compile(
+    rf"://|^({'|'.join(_PORTS)})[:/]|:.*@|^(\d+(\.\d+){{3}}|[\w.-]+:\d+)[/?]", re.IGNORECASE | re.DOTALL
+)
 _MAX_LOGIN_BYTES = 127  # FFmpeg cuts a longer one short without a word
 
 
-def is_rtsp(text: str) -> bool:
-    return _RTSP.fullmatch(text) is not None
+class Address:
+    """A URL in its parts. A `ValueError` says what is wrong with it, and quotes none of it."""
+
+    def __init__(self, url: str) -> None:
+        parts = _URL.fullmatch(url)
+        if not parts or parts["scheme"].lower() not in _PORTS:
+            raise ValueError("a camera's URL starts with rtsp(s)://, http(s)://, rtmp(s):// or srt://")
+        self.scheme, self.login = parts["scheme"].lower(), parts["login"] or ""
+        self.family = self.scheme.removesuffix("s")
+        self.is_tls = self.family != self.scheme
+        if re.search("[/?]", self.login):
+            raise ValueError(
+                "the URL can be read in two ways: in a password write / as %2F and ? as %3F, "
+                "and after the host write @ as %40"
+            )
+        place = _PLACE.fullmatch(parts["place"])
+        self.port = int(place["port"] or _PORTS[self.scheme]) if place else 0
+        if not place or not 0 < self.port < 65536:
+            form = f"{self.scheme}://USER:PASSWORD@HOST:PORT/PATH"
+            raise ValueError(f"the URL has no valid host and port; its form is {form}")
+        self.host, self._place, self._rest = place["host"], parts["place"], parts["rest"]
+
+    @property
+    def name(self) -> str:
+        """Any part of a path or a query may be a secret, so a digest stands for them. The login has no part in it."""
+        if self._rest in ("", "/"):
+            return f"{self.host}:{self.port}"
+        digest = hashlib.sha256(self._rest.encode(errors="surrogateescape")).hexdigest()
+        return f"{self.host}:{self.port}-{digest[:6]}"
+
+    def for_ffmpeg(self, password: str | None = None) -> str:
+        """With its login escaped. A separate `password` is taken literally; one in the URL may be escaped."""
+        credentials = unquote_to_bytes(self.login)
+        if password is not None:
+            if not self.login or ":" in self.login:
+                form = f"{self.scheme}://USER@HOST/PATH"
+                raise ValueError(f"with password_env the URL holds a user name and no password: {form}")
+            credentials += b":" + password.encode(errors="surrogateescape")
+        login = quote(credentials, safe=":!$&'()*,;=")
+        if len(login) > _MAX_LOGIN_BYTES:
+            raise ValueError(f"the user name and password take more than {_MAX_LOGIN_BYTES} characters once escaped")
+        return f"{self.scheme}://{login}{'@' if login else ''}{self._place}{self._rest}"
 
 
 def redact(text: str) -> str:
-    """`text` without the login, and without whatever in a URL's path or query could be a token."""
+    """A camera's name in place of its URL, and next to nothing of what may be a mistyped one. Other text stays."""
     if not _LOOKS_LIKE_URL.search(text):
         return text
-    parts = re.fullmatch(r"(\w+://)?(?:(.*)@)?([^/?]*)([^?]*)(?:\?(.*))?", text, re.DOTALL)
-    assert parts, "every group is optional"
-    scheme, login, host, path, query = (part or "" for part in parts.groups())
-    if not scheme or re.search("[/?]", login) or not _is_host(host):
-        return f"{scheme}***"
-    path = "/".join(segment if _PLAIN_WORDS.fullmatch(segment) else "***" for segment in path.split("/"))
-    if query:
-        path += "?" + "&".join(pair if _HARMLESS_SETTING.fullmatch(pair) else "***" for pair in query.split("&"))
-    return scheme + host + path
-
-
-def ffmpeg_url(url: str, password: str | None = None) -> str:
-    """An RTSP URL with its login escaped. A separate `password` is taken literally; one in the URL may be escaped."""
-    parts = _RTSP.fullmatch(url)
-    assert parts, "callers check is_rtsp"
-    login = parts["login"] or ""
-    if re.search("[/?]", login):
-        raise ValueError(
-            "the URL can be read in two ways: in a password write / as %2F and ? as %3F, "
-            "and after the host write @ as %40"
-        )
-    if not _is_host(parts["host"]):
-        raise ValueError("the URL has no valid host and port; its form is rtsp://USER:PASSWORD@HOST:PORT/PATH")
-    credentials = unquote_to_bytes(login)
-    if password is not None:
-        if not login or ":" in login:
-            raise ValueError("with password_env the URL holds a user name and no password: rtsp://USER@HOST/PATH")
-        credentials += b":" + password.encode(errors="surrogateescape")
-    login = quote(credentials, safe=":!$&'()*,;=")
-    if len(login) > _MAX_LOGIN_BYTES:
-        raise ValueError(f"the user name and password take more than {_MAX_LOGIN_BYTES} characters once escaped")
-    return f"{parts['scheme'].lower()}://{login}{'@' if login else ''}{parts['host']}{parts['rest']}"
-
-
-def _is_host(text: str) -> bool:
-    parts = _HOST.fullmatch(text)
-    return parts is not None and int(parts["port"] or 0) < 65536
+    try:
+        return Address(text).name
+    except ValueError:
+        scheme = re.match(r"\w+://", text)
+        return f"{scheme[0] if scheme else ''}***"

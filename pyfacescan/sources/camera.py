@@ -12,7 +12,7 @@ from .address import redact
 
 class Camera(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     url: str | int
-    """An RTSP URL, a webcam's number or device, or a file."""
+    """A URL, a webcam's number or device, or a file."""
     name: str | None = None
     password_env: str | None = None
     """The environment variable that holds the password of the user named in `url`."""
@@ -21,13 +21,19 @@ class Camera(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Regions as left, top, right, bottom in pixels. A face whose centre lies in one is left out."""
     transport: Literal["tcp", "udp"] | None = None
     ca_file: str | None = None
-    """For rtsps://, the certificate to trust in place of the system's."""
+    """For a camera behind TLS, the certificate to trust in place of the system's."""
     verify_tls: bool | None = None
     """True unless set."""
     size: str | None = None
     """A webcam's picture size, such as "1280x720"."""
     fps: float | None = None
     """A webcam's frame rate."""
+    rotate: Literal[0, 90, 180, 270] | None = None
+    """Degrees to turn the picture clockwise."""
+    timeout: float | None = None
+    """Seconds of silence after which a network camera is connected again. By default this follows its frame rate."""
+    doze: bool | None = None
+    """Decode only keyframes while nothing happens."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.url, str | int):
@@ -43,6 +49,10 @@ class Camera(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             raise ValueError("size is written as WIDTHxHEIGHT, such as 1280x720")
         if self.fps is not None and not 0 < self.fps < math.inf:
             raise ValueError(f"fps is {self.fps:g}; a rate above 0 is wanted")
+        if self.rotate not in (None, 0, 90, 180, 270):
+            raise ValueError(f"rotate is {self.rotate!r}; 0, 90, 180 or 270 is wanted")
+        if self.timeout is not None and not 1 <= self.timeout <= 1000:
+            raise ValueError(f"timeout is {self.timeout:g}; 1 to 1000 seconds are wanted")
         for region in self.ignore:
             left, top, right, bottom = region
             if not (right - left > 1 and bottom - top > 1):

@@ -4,17 +4,19 @@ from __future__ import annotations
 
 import os
 import stat
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import av
 from av.container import InputContainer
 
 from ..luma import check_size
-from ..media.decoding import Decoder, main_video, open_container
+from ..media.demuxing import Demuxer, open_container
 from ..media.errors import SourceError
 from ..media.frame import Frame
-from ..media.timeline import Timeline
+from ..media.packets import Packet
+from ..media.policy import Policy
 from .address import redact
 
 IMAGE_SUFFIXES = frozenset(
@@ -48,10 +50,6 @@ def open_file(path: Path) -> InputContainer:
     return open_container(f"file:{path}")
 
 
-def start_of(container: InputContainer) -> float | None:
-    return None if container.start_time is None else container.start_time / av.time_base
-
-
 class FileSource:
     def __init__(self, path: Path, name: str | None = None) -> None:
         self.path = path
@@ -61,6 +59,8 @@ class FileSource:
             from ..media.stills import is_animated
 
             self.is_still = not is_animated(path)
+        self.rotate = 0
+        """Degrees to turn a video clockwise."""
         self.seconds: float | None = None
         """The length that the file declares, known from the first frame on."""
 
@@ -76,17 +76,42 @@ class FileSource:
         if stat.S_ISREG(status.st_mode) and not status.st_size:
             raise SourceError("the file is empty")
 
-    def frames(self) -> Generator[Frame]:
-        """Every frame that can be decoded, then a `SourceError` if there should have been more."""
-        self.check()
-        try:
+    def frames(
+        self, on_packet: Callable[[Packet], None] | None = None, policy: Policy | None = None
+    ) -> Generator[Frame]:
+        """Every frame that can be decoded, then a `SourceError` if there should have been more.
+
+        `on_packet` gets each packet, of sound too, before the frames that it gives.
+        """
+        with self._errors():
             if self.is_still:
                 from ..media.stills import read_still
 
                 yield read_still(self.path)
-            else:
-                with open_file(self.path) as container:
-                    yield from self._decode(container)
+                return
+            with open_file(self.path) as container:
+                demuxer, policy, count = self._demuxer(container, on_packet is not None), policy or Policy(), 0
+                for frame in policy.frames(demuxer.packets(), on_packet):
+                    count += 1
+                    yield frame
+                if not count:
+                    raise SourceError("no frame of it can be decoded")
+                self._check_whole(container, demuxer, policy.damaged, count + policy.passed)
+
+    def packets(self) -> Generator[Packet]:
+        """A video's packets, of sound too, then a `SourceError` if there should have been more."""
+        with self._errors(), open_file(self.path) as container:
+            demuxer, count = self._demuxer(container, True), 0
+            for packet in demuxer.packets():
+                count += packet.is_video
+                yield packet
+            self._check_whole(container, demuxer, False, count)
+
+    @contextmanager
+    def _errors(self) -> Iterator[None]:
+        self.check()
+        try:
+            yield
         except SourceError:
             raise
         except OSError as error:
@@ -96,39 +121,21 @@ class FileSource:
         except ValueError as error:
             raise SourceError(str(error)) from None
 
-    def _decode(self, container: InputContainer) -> Iterator[Frame]:
+    def _demuxer(self, container: InputContainer, sound: bool) -> Demuxer:
         if container.format.name in _TEXT_DEMUXERS:
             raise SourceError("it is not a video or an image")
-        stream, start = main_video(container), start_of(container)
-        check_size(stream.codec_context.width or 1, stream.codec_context.height or 1)
-        self.seconds = _declared_seconds(container, stream)
-        decoder, count, damaged = Decoder(stream, Timeline(start), "AUTO"), 0, False
-        # Every track counts towards the declared length, since sound may outlast the picture.
-        ticks = {track.index: float(track.time_base or 0) for track in container.streams}
-        video, reached = stream.index, 0.0
-        try:
-            for packet in container.demux():
-                index, stamp = packet.stream_index, packet.dts if packet.pts is None else packet.pts
-                if not packet.size:
-                    continue
-                if stamp is not None:
-                    reached = max(reached, (stamp + (packet.duration or 0)) * ticks[index] - min(start or 0, 0))
-                damaged |= packet.is_corrupt
-                if index == video:
-                    for frame in decoder.decode(packet):
-                        count += 1
-                        yield frame
-        except av.FFmpegError:
-            damaged = True
-        for frame in decoder.decode(None):
-            count += 1
-            yield frame
-        if not count:
-            raise SourceError("no frame of it can be decoded")
+        demuxer = Demuxer(container, sound, self.rotate)
+        codec = demuxer.stream.codec_context
+        check_size(codec.width or 1, codec.height or 1)
+        self.seconds = _declared_seconds(container, demuxer.stream)
+        return demuxer
+
+    def _check_whole(self, container: InputContainer, demuxer: Demuxer, damaged: bool, count: int) -> None:
+        reached = demuxer.reached
         missing = (self.seconds or 0) - reached if container.format.name.startswith(_DEMUXERS_WITH_A_LENGTH) else 0
-        if missing > _LENGTH_SLACK_SECONDS + 1 / frame.fps:
+        if missing > _LENGTH_SLACK_SECONDS + 1 / demuxer.tracks.video.fps:
             raise SourceError(f"the file is cut off at {reached:.1f} of {self.seconds:.1f} s; {count} frames were read")
-        if damaged or decoder.damaged:
+        if damaged or demuxer.damaged:
             raise SourceError(f"the file is cut off or damaged; {count} frames were read")
 
 

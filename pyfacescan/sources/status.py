@@ -15,6 +15,7 @@ class State(StrEnum):
     CONNECTING = "connecting"
     WAITING = "waiting"
     LIVE = "live"
+    DOZING = "dozing"
     STALLED = "stalled"
     RETRYING = "retrying"
     ENDED = "ended"
@@ -35,18 +36,25 @@ class Status:
     retries: int = 0
     faces: int = 0
     """In the latest frame, and 0 in an outage."""
+    rhythm: float = 0.0
+    """The longest of the latest gaps between a camera's frames, in seconds."""
     _recent: deque[tuple[float, float]] = field(default_factory=lambda: deque(maxlen=_RECENT_RESULTS), repr=False)
+
+    @property
+    def is_up(self) -> bool:
+        """Whether frames are flowing."""
+        return self.state is State.LIVE or self.state is State.DOZING
 
     def count(self, faces: int, finished_at: float, detect_seconds: float) -> None:
         self.searched += 1
-        self.faces = faces
+        self.faces = faces if self.is_up else 0
         self._recent.append((finished_at, detect_seconds))
 
     @property
     def fps(self) -> float:
         """Frames searched a second, lately."""
         times = [finished_at for finished_at, _ in self._recent.copy()]
-        if len(times) < 2 or self.state is not State.LIVE:
+        if len(times) < 2 or not self.is_up:
             return 0.0
         # What came before an outage must not lower the rate after it.
         times = [time for time in times if time >= min(times[-1] - _RECENT_SECONDS, times[-2])]

@@ -10,7 +10,9 @@ from typing import NamedTuple
 
 # Requests and layouts from linux/videodev2.h.
 _QUERYCAP, _ENUM_FMT, _ENUM_FRAMESIZES, _ENUM_FRAMEINTERVALS = 0x80685600, 0xC0405602, 0xC02C564A, 0xC034564B
-_VIDEO_CAPTURE = _DISCRETE = 1
+_DISCRETE = 1
+# From a capability to its type of buffer: plain capture, and the multiplanar kind of many Arm boards.
+_CAPTURE_TYPES = {0x1: 1, 0x1000: 9}
 _FFMPEG_NAMES = {
     b"YUYV": "yuyv422",
     b"UYVY": "uyvy422",
@@ -45,13 +47,14 @@ def describe(path: str) -> Device:
             return Device("", False, [])
         card, capabilities = struct.unpack_from("16x32s40xI", reply)
         description = card.partition(b"\0")[0].decode(errors="replace")
-        return Device(description, bool(capabilities & _VIDEO_CAPTURE), list(_modes(descriptor)))
+        kind = next((kind for capability, kind in _CAPTURE_TYPES.items() if capabilities & capability), None)
+        return Device(description, kind is not None, list(_modes(descriptor, kind)) if kind else [])
     finally:
         os.close(descriptor)
 
 
-def _modes(descriptor: int) -> Iterator[Mode]:
-    for format_reply in _enumerate(descriptor, _ENUM_FMT, _VIDEO_CAPTURE):
+def _modes(descriptor: int, buffer_type: int) -> Iterator[Mode]:
+    for format_reply in _enumerate(descriptor, _ENUM_FMT, buffer_type):
         fourcc, (code,) = format_reply[44:48], struct.unpack_from("44xI", format_reply)
         for size_reply in _enumerate(descriptor, _ENUM_FRAMESIZES, code):
             kind, width, height = struct.unpack_from("8x3I", size_reply)

@@ -7,21 +7,25 @@ from __future__ import annotations
 
 import errno
 import math
+import re
 import sys
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
+from contextlib import suppress
 from fractions import Fraction
-from typing import NamedTuple
+from time import sleep
+from typing import Any, NamedTuple
 
 import av
+import av.logging
 from av.container import InputContainer
 
-from ..media.decoding import open_container
+from ..media.demuxing import open_container
 from ..media.errors import SourceError
-from ..media.frame import USUAL_FPS, Frame
-from ..media.timeline import LiveTimeline
+from ..media.frame import USUAL_FPS
+from ..media.packets import Packet
 from . import v4l2
 from .camera import Camera
-from .live import NoFrame, live_frames
+from .live import LiveStream, demuxed
 from .v4l2 import Mode
 
 DEMUXER = {"darwin": "avfoundation", "win32": "dshow"}.get(sys.platform, "v4l2")
@@ -47,8 +51,9 @@ class Webcam(NamedTuple):
 
 def list_webcams() -> list[Webcam]:
     if DEMUXER != "v4l2":
-        devices = [d for d in av.enumerate_input_devices(DEMUXER) if "video" in d.media_types]
-        return [Webcam(number, d.name, d.description, []) for number, d in enumerate(devices)]
+        devices = [Webcam(number, *device, []) for number, device in enumerate(_video_devices())]
+        # AVFoundation lists each screen after the cameras, and nobody who asks for a webcam means that.
+        return [device for device in devices if not device.description.startswith("Capture screen")]
     webcams = []
     for number in range(_LINUX_DEVICES):
         path = f"/dev/video{number}"
@@ -63,10 +68,30 @@ def list_webcams() -> list[Webcam]:
     return webcams
 
 
+def _video_devices() -> list[tuple[str, str]]:
+    """Each one's name and description, on macOS and Windows."""
+    try:
+        return [(d.name, d.description) for d in av.enumerate_input_devices(DEMUXER) if "video" in d.media_types]
+    except av.FFmpegError:  # DirectShow's list fails where there is no microphone, but its log still has the cameras
+        listed = re.findall(r'"(.+)" \((?:audio, )?video.*\)\s+Alternative name "(.+)"', _logged_devices())
+        return [(name, description) for description, name in listed]
+
+
+def _logged_devices() -> str:
+    level = av.logging.get_level()
+    av.logging.set_level(av.logging.INFO)
+    try:
+        with av.logging.Capture() as logs, suppress(av.FFmpegError):
+            open_container("none", DEMUXER, list_devices="true").close()
+    finally:
+        av.logging.set_level(level)
+    return "".join(message for *_, message in logs)
+
+
 def first_webcam() -> int:
     for webcam in list_webcams():
         return webcam.number
-    raise SourceError("no webcam was found; name a file or an RTSP URL, or try `pyfacescan demo`")
+    raise SourceError("no webcam was found; name a file or a camera's URL, or try `pyfacescan demo`")
 
 
 def choose_mode(modes: list[Mode], size: str | None, fps: float | None) -> Mode:
@@ -92,30 +117,42 @@ def choose_mode(modes: list[Mode], size: str | None, fps: float | None) -> Mode:
 
 class WebcamSource:
     def __init__(self, camera: Camera) -> None:
-        self._camera, self._timeline = camera, LiveTimeline()
+        self.camera, self._stream = camera, LiveStream(camera)
+        self.rhythm = self._stream.rhythm
         self._device = device = str(camera.url)
         if device.isdecimal() and DEMUXER == "v4l2":
             self._device = f"/dev/video{int(device)}"
-        elif device.isdecimal() and DEMUXER == "dshow":
-            self._device = next((w.device for w in list_webcams() if w.number == int(device)), device)
         self.name = camera.name or (self._device if DEMUXER == "v4l2" else f"webcam {device}")
         try:
+            if DEMUXER != "v4l2":
+                # Numbers shift when a camera is unplugged, and on macOS its own may then be the screen's.
+                webcam = next((w for w in list_webcams() if str(w.number) == device), None)
+                if webcam is None:
+                    raise SourceError(_REASONS[errno.ENOENT])
+                self._device = webcam.description if DEMUXER == "avfoundation" else webcam.device
+                self._number = webcam.number
             self._attempts()
         except OSError as error:
             raise SourceError(f"{self.name}: {_reason(error)}") from None
 
-    def frames(self) -> Generator[Frame | NoFrame]:
-        """The frames of one opening of the device. It always ends in a `SourceError`."""
+    def packets(self) -> Generator[Packet | None]:
+        """The packets of one opening of the device. They always end in a `SourceError`."""
+        self.rhythm.reconnect()
         try:
             with self._open() as container:
-                yield from live_frames(container, self._timeline)
+                yield from self._stream.packets(container, _copies(container))
         except (OSError, av.FFmpegError) as error:
             # Once it has been seen, a device that is not there has been pulled out.
             raise SourceError(_REASONS[errno.ENODEV] if error.errno == errno.ENOENT else _reason(error)) from None
         raise SourceError("the webcam stopped sending")
 
     def _open(self) -> InputContainer:
-        url = {"avfoundation": "{}:none", "dshow": "video={}", "v4l2": "{}"}[DEMUXER].format(self._device)
+        url = f"video={self._device}" if DEMUXER == "dshow" else self._device
+        if DEMUXER == "avfoundation":
+            numbers = [webcam.number for webcam in list_webcams() if webcam.description == self._device]
+            if not numbers:
+                raise SourceError(_REASONS[errno.ENODEV])
+            url = f"{self._number if self._number in numbers else numbers[0]}:none"
         *preferred, last = self._attempts()
         for options in preferred:
             try:
@@ -126,10 +163,12 @@ class WebcamSource:
 
     def _attempts(self) -> list[dict[str, str]]:
         """FFmpeg's options for each way to open the device, the best first."""
-        size, fps = self._camera.size, self._camera.fps
+        size, fps = self.camera.size, self.camera.fps
         wish = ({"video_size": size} if size else {}) | ({"framerate": _rate(fps)} if fps else {})
         if DEMUXER == "avfoundation":
-            return [{"framerate": "30"} | wish]  # its default, 29.97, is refused by most cameras
+            # Its default rate, 29.97, is refused by most cameras, and with no size it takes the last that they list.
+            wish = {"framerate": "30"} | wish
+            return [wish] if size else [wish | {"video_size": "640x480"}, wish]
         if DEMUXER == "dshow":
             return [wish]
         device = v4l2.describe(self._device)
@@ -140,6 +179,20 @@ class WebcamSource:
         mode = choose_mode(device.modes, size, fps)
         size = f"{mode.width}x{mode.height}"
         return [{"input_format": mode.pixel_format, "video_size": size, "framerate": _rate(mode.fps)}]
+
+
+def _copies(container: InputContainer) -> Iterator[av.Packet[Any]]:
+    """A device's packets lie in its own few buffers, which are gone when it closes. Ours must outlast it."""
+    while True:
+        try:
+            for lent in demuxed(container):
+                data: av.Packet[Any] = av.Packet(lent.size)
+                data.update(lent)
+                data.stream, data.pts, data.dts, data.is_keyframe = lent.stream, lent.pts, lent.dts, lent.is_keyframe
+                yield data
+            return
+        except BlockingIOError:  # how macOS says that the next frame is not there yet
+            sleep(0.005)
 
 
 def _rate(fps: float) -> str:

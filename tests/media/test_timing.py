@@ -4,14 +4,23 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pyfacescan.media.timeline import LiveTimeline, Timeline
-from pyfacescan.sources.live import Backlog
+from pyfacescan.media.health import Backlog
+from pyfacescan.media.timeline import Clock, LiveClock, Timeline
+
+stamps = st.none() | st.floats(-1e5, 1e5)
 
 
-@given(st.lists(st.none() | st.floats(-1e5, 1e5), max_size=30), st.sampled_from([Timeline, LiveTimeline]))
-def test_time_always_rises(stamps, kind):
-    timeline = kind()
+@given(st.lists(stamps, max_size=30))
+def test_time_always_rises(stamps):
+    timeline = Timeline()
     times = [timeline.place(stamp, 0.04) for stamp in stamps]
+    assert all(a < b for a, b in pairwise(times))
+
+
+@given(st.lists(st.tuples(stamps, stamps), max_size=30), st.sampled_from([Clock, LiveClock]))
+def test_the_decode_time_of_packets_always_rises(stamps, kind):
+    clock = kind()
+    times = [clock.place(pts, dts, 0.04)[1] for pts, dts in stamps]
     assert all(a < b for a, b in pairwise(times))
 
 
@@ -29,8 +38,8 @@ def test_a_files_spacing_is_kept(stamps, times):
 
 
 def test_a_cameras_clock_may_jump():
-    timeline = LiveTimeline()
-    times = [timeline.place(stamp, 0.04) for stamp in (100.0, 100.5, 90_000.0, 90_000.25)]
+    clock = LiveClock()
+    times = [clock.place(stamp, stamp, 0.0)[0] for stamp in (100.0, 100.5, 90_000.0, 90_000.25)]
     assert times[1] - times[0] == pytest.approx(0.5)
     assert times[3] - times[2] == pytest.approx(0.25)
     assert times[3] < 60

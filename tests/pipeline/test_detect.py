@@ -92,7 +92,7 @@ def test_one_bad_file_does_not_stop_the_rest(run, tmp_path, photo):
         ("watch rtsp:/cam:hunter2@127.0.0.1/a", "no such file"),
         ("watch rtsp://cam:hunter2/x@127.0.0.1/a", "write / as %2F"),
         ("watch rtsp://cam@127.0.0.1/a --password-env hunter2", "is not set"),
-        ("watch http://cam:hunter2@127.0.0.1/a", "only rtsp://"),
+        ("watch ftp://cam:hunter2@127.0.0.1/a", "starts with rtsp"),
         ("watch --duration=rtsp://cam:hunter2@127.0.0.1/a", "--duration"),
         ("demo rtsp://cam:hunter2@127.0.0.1/a", "unrecognized"),
         ("rtsp://cam:hunter2@127.0.0.1/a", "invalid choice"),

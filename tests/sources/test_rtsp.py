@@ -17,7 +17,7 @@ import pyfacescan
 from pyfacescan.media import decoding
 from pyfacescan.media.frame import Frame
 from pyfacescan.sinks.jsonl import record_of
-from pyfacescan.sources import Camera, PasswordRefused, reader, rtsp
+from pyfacescan.sources import Camera, PasswordRefused, network, reader
 
 
 def first(camera, count=3):
@@ -39,8 +39,8 @@ def test_the_command_keeps_the_password_to_itself(start, server, clip, tmp_path)
     command.until_more_records(10)
     assert command.stop(signal.SIGTERM).status == 0
     assert all(map(shows_the_face, command.records))
-    assert command.records[0]["source"] == server.url("cam?***")
-    assert len(frames_of(tmp_path / f"127.0.0.1_{server.port}_cam.mp4")) >= 5
+    assert command.records[0]["source"] == (name := Camera(url).label)
+    assert len(frames_of(tmp_path / f"127.0.0.1_{server.port}-{name[-6:]}.mp4")) >= 5
     written = [path for path in tmp_path.rglob("*") if path.suffix in (".mp4", ".jpg")]
     everything = command.stdout + command.stderr + "".join(f"{path}{path.read_bytes()}" for path in written)
     assert PASSWORD not in everything and "t0kenXYZ" not in everything
@@ -160,7 +160,7 @@ def test_a_frozen_camera_holds_up_no_other_and_comes_back(start, server, clip, t
         command = start("watch", server.url(), other.url(), "--jsonl", "-", "--output", "{name}.mp4")
 
         def count(camera):
-            return sum(record["source"] == camera.url() for record in command.records)
+            return sum(record["source"] == Camera(camera.url()).label for record in command.records)
 
         command.until(lambda: count(server) and count(other))
         server.freeze()
@@ -176,7 +176,7 @@ def test_a_frozen_camera_holds_up_no_other_and_comes_back(start, server, clip, t
         command.until_more_records()
         asked = time.monotonic()
         assert command.stop().status == 0
-        assert time.monotonic() - asked < rtsp.TIMEOUT_SECONDS  # the blocked reader was not waited for
+        assert time.monotonic() - asked < network.TICK_SECONDS  # the blocked reader was not waited for
         assert [bool(frames_of(path)) for path in tmp_path.glob("*.mp4")] == [True, True]
     finally:
         other.kill()
@@ -240,8 +240,8 @@ def test_a_decoder_that_cannot_keep_up_skips_ahead(server, clip, monkeypatch):
 
 def test_reconnecting_leaks_nothing(server, tmp_path, monkeypatch, request):
     monkeypatch.setattr(reader, "RETRY_SECONDS", 0.01)
-    whole = rtsp.live_frames
-    monkeypatch.setattr(rtsp, "live_frames", lambda *arguments: islice(whole(*arguments), 2))
+    whole = network.demuxed
+    monkeypatch.setattr(network, "demuxed", lambda container: islice(whole(container), 2))
     server.publish(write_clip(tmp_path / "a.mp4", fps=50, gop=1))
     # A frame is megabytes but one object to the collector, so a cycle would hold many of them for a long time.
     gc.disable()

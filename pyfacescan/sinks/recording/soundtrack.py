@@ -10,7 +10,8 @@ from typing import Any
 import av
 from av.container import OutputContainer
 
-from ...sources.files import open_file, start_of
+from ...media.demuxing import start_of
+from ...sources.files import open_file
 
 # Every container that we write, and every player, takes these as they are. Others become AAC.
 _COPIED = {"aac", "mp3", "ac3", "eac3"}
