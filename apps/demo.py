@@ -15,4 +15,4 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from pyfacescan.sources import Camera
 
-    return watch.run_cameras([Camera(str(CLIP), name="demo")], args)
+    return watch.run_sources([Camera(str(CLIP), name="demo")], args)

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING
 from . import options, terminal
 
 if TYPE_CHECKING:
-    from pyfacescan.sinks import Sink
     from pyfacescan.sources.files import FileSource
     from pyfacescan.storage.paths import Guard
 
@@ -23,8 +22,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from pyfacescan.pipeline.batch import scan
+    from pyfacescan.pipeline.batch import results_of, scan
     from pyfacescan.sinks.jsonl import JsonLines
+    from pyfacescan.sinks.outlet import Outlet
     from pyfacescan.sources import SourceError
     from pyfacescan.storage.paths import Guard
 
@@ -35,35 +35,37 @@ def run(args: argparse.Namespace) -> int:
     guard = Guard((file.path for file in stems), args.overwrite)
     outputs = _output_paths(args.output, stems, guard) if args.output else {}
     with ExitStack() as stack:
-        shared: list[Sink] = []
+        log = None
         if args.jsonl:
-            shared.append(stack.enter_context(closing(JsonLines(args.jsonl, guard, False, args.only_faces))))
+            log = stack.enter_context(closing(JsonLines(args.jsonl, guard, False, args.only_faces)))
         if outputs:
+            from pyfacescan.render.overlay import Overlay
             from pyfacescan.sinks.pictures import Stills
             from pyfacescan.sinks.recording.encoded import Recording
+            from pyfacescan.storage.paths import Pattern
+            from pyfacescan.storage.shelf import Shelf
 
-            stills = stack.enter_context(closing(Stills(outputs, guard)))
+            stills = stack.enter_context(closing(Outlet(Stills(outputs, guard, Overlay()), wait=True)))
         bar = terminal.is_interactive() and not (args.jsonl == "-" and sys.stdout.isatty())
         tally = stack.enter_context(closing(Tally(len(stems), bar, list_files=not args.jsonl)))
         for file, results in stack.enter_context(closing(scan(list(stems), detector, args.track))):
             with ExitStack() as file_stack:
-                sinks, recording = shared.copy(), None
+                sinks = [log.write] if log else []
                 if outputs and file.is_still:
-                    sinks.append(stills)
+                    sinks.append(stills.put)
                 elif outputs:
-                    path = outputs[file.name]
-                    recording = Recording(lambda _: guard.create(path), live=False, sound_from=file.path)  # noqa: B023
-                    sinks.append(file_stack.enter_context(closing(recording)))
+                    shelf = Shelf(Pattern.literal(outputs[file.name]), "", guard)
+                    recording = Outlet(Recording(shelf, Overlay(), live=False), wait=True)
+                    sinks.append(file_stack.enter_context(closing(recording)).put)
+                    results = results_of(file, detector, args.track, on_packet=recording.put)
                 try:
                     for result in results:
                         for sink in sinks:
-                            sink.write(result)
+                            sink(result)
                         tally.add(result, file.seconds)
                 except SourceError as error:
                     failures += 1
                     terminal.say(f"{file.name}: {error}")
-                if recording:
-                    recording.mark_whole()
             tally.end_file(file)
     tally.summarise(failures)
     return int(failures > 0)
@@ -97,8 +99,8 @@ def _gather(names: list[str]) -> tuple[dict[FileSource, str], int]:
 
 def _output_paths(output: str, stems: dict[FileSource, str], guard: Guard) -> dict[str, Path]:
     """Where each file's overlay goes, by the file's name. Whatever would be refused later is refused now."""
-    from pyfacescan.sinks.pictures import PICTURE_FORMATS
-    from pyfacescan.sinks.recording.encoded import check_video_path
+    from pyfacescan.render.pictures import PICTURE_FORMATS
+    from pyfacescan.sinks.recording.video_file import check_video_path
 
     is_folder = output.endswith(("/", "\\")) or Path(output).is_dir() or not Path(output).suffix
     if len(stems) > 1 and not (is_folder or "{name}" in output):

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from types import FrameType
 from typing import NoReturn
 
-from . import terminal
+from . import failures, terminal
 
 COMMANDS = {
     "watch": "follow faces live in webcams, RTSP cameras or files",
@@ -52,9 +52,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the last flush would complain
         return 0
-    except (OSError, ValueError, TypeError) as error:
-        named = isinstance(error, OSError) and error.filename and error.strerror
-        terminal.say(f"{error.filename}: {error.strerror.lower()}" if named else str(error))  # type: ignore[union-attr]
+    except (OSError, ValueError) as error:
+        if not failures.is_users_to_mend(error):
+            raise
+        terminal.say(failures.sentence(error))
         return 1
 
 

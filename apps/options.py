@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from pyfacescan.detector import Detector
+    from pyfacescan.settings import Settings
     from pyfacescan.sources import Camera
 
 
@@ -89,6 +90,27 @@ def add_output_options(parser: argparse.ArgumentParser, output_help: str) -> arg
     group = parser.add_argument_group("outputs")
     group.add_argument("--jsonl", metavar="PATH", help="write one line of JSON a frame; - is the standard output")
     group.add_argument("--only-faces", action="store_true", help="leave frames without faces out of --jsonl")
+    group.add_argument("--events", metavar="PATH", help="likewise, a line as each visit starts and ends")
     group.add_argument("--output", metavar="PATH", help=output_help)
     group.add_argument("--overwrite", action="store_true", help="replace existing files, but never an input")
     return group
+
+
+def leave_defaults_to_settings(parser: argparse.ArgumentParser) -> None:
+    """Make the options so far None unless they are given, so that cameras.toml can set them."""
+    parser.set_defaults(**{action.dest: None for action in parser._actions if action.option_strings})
+
+
+def settings_from(args: argparse.Namespace, sources: list[str] | list[Camera]) -> tuple[Settings, list[Camera]]:
+    """With neither sources nor --config, the camera is the first webcam."""
+    from pyfacescan.sources import Camera
+    from pyfacescan.sources.config import SHARED_KEYS, load_settings
+
+    path = getattr(args, "config", None)
+    cameras = [source if isinstance(source, Camera) else Camera(source) for source in sources]
+    if not (cameras or path):
+        from pyfacescan.sources.webcam import first_webcam
+
+        cameras = [Camera(first_webcam())]
+    given = {key: value for key, value in vars(args).items() if key in SHARED_KEYS and value is not None}
+    return load_settings(path, cameras, given)

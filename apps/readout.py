@@ -10,8 +10,10 @@ from typing import TYPE_CHECKING
 from . import terminal
 
 if TYPE_CHECKING:
+    from rich.console import Group
     from rich.table import Table
 
+    from pyfacescan.sinks.status import OutputStatus
     from pyfacescan.sources.status import Status
 
 # Plain lines come ever more rarely, since they may go to a log for months.
@@ -20,16 +22,20 @@ _STATE_STYLES = {"live": "green", "ended": "dim"}
 
 
 @contextmanager
-def readout(statuses: Sequence[Status], live_table: bool) -> Iterator[None]:
+def readout(statuses: Sequence[Status], outputs: Sequence[OutputStatus], live_table: bool) -> Iterator[None]:
     if live_table:
         from rich.console import Console
         from rich.live import Live
 
-        with Live(console=Console(stderr=True), get_renderable=lambda: _table(statuses), redirect_stdout=False):
+        with Live(
+            console=Console(stderr=True), get_renderable=lambda: _panel(statuses, outputs), redirect_stdout=False
+        ):
             yield
         return
     done = threading.Event()
-    thread = threading.Thread(target=_print_lines, args=(statuses, done), name="pyfacescan readout", daemon=True)
+    thread = threading.Thread(
+        target=_print_lines, args=(statuses, outputs, done), name="pyfacescan readout", daemon=True
+    )
     thread.start()
     try:
         yield
@@ -41,7 +47,7 @@ def readout(statuses: Sequence[Status], live_table: bool) -> Iterator[None]:
                 terminal.say(f"{status.name}: {status.searched} frames searched, {status.dropped} dropped")
 
 
-def _print_lines(statuses: Sequence[Status], done: threading.Event) -> None:
+def _print_lines(statuses: Sequence[Status], outputs: Sequence[OutputStatus], done: threading.Event) -> None:
     gap = _FIRST_LINE_SECONDS
     while not done.wait(gap):
         gap = min(2 * gap, _LONGEST_GAP_SECONDS)
@@ -51,6 +57,23 @@ def _print_lines(statuses: Sequence[Status], done: threading.Event) -> None:
                     f"{status.name}: {status.state}, {status.fps:.1f} fps, "
                     f"detection {status.detect_seconds * 1e3:.2f} ms, faces {status.faces}, dropped {status.dropped}"
                 )
+        for line in _troubles(outputs):
+            terminal.say(line)
+
+
+def _troubles(outputs: Sequence[OutputStatus]) -> list[str]:
+    return [
+        f"{output.label}: {output.state}, {output.lost} lost ({output.reason})"
+        for output in outputs
+        if output.lost or not output.is_up
+    ]
+
+
+def _panel(statuses: Sequence[Status], outputs: Sequence[OutputStatus]) -> Group:
+    from rich.console import Group
+    from rich.text import Text
+
+    return Group(_table(statuses), *(Text(f" {terminal.printable(line)}", "red") for line in _troubles(outputs)))
 
 
 def _table(statuses: Sequence[Status]) -> Table:

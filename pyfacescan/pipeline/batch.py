@@ -3,23 +3,31 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 
 from .._core import Profile
 from ..detector import Detector
+from ..media.packets import Packet
 from ..sources.files import FileSource
-from .results import Finder, Result
+from .finder import Finder
+from .results import Result
 
 # More would only hold more large pictures in memory.
 _MOST_WORKERS = 8
 
 
-def results_of(file: FileSource, detector: Detector, track: bool, profile: Profile | None = None) -> Iterator[Result]:
+def results_of(
+    file: FileSource,
+    detector: Detector,
+    track: bool,
+    profile: Profile | None = None,
+    on_packet: Callable[[Packet], None] | None = None,
+) -> Iterator[Result]:
     """A file's results, then a `SourceError` if it could not be read to its end."""
     find = Finder(file.name, detector, track and not file.is_still, profile=profile)
-    with closing(file.frames()) as frames:
+    with closing(file.frames(on_packet)) as frames:
         for number, frame in enumerate(frames):
             frame.number = number
             yield find(frame)

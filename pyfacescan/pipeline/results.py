@@ -1,26 +1,27 @@
-"""One frame's faces, and the step that finds them."""
+"""One frame's faces."""
 
 from __future__ import annotations
 
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cached_property
-from time import perf_counter
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core import Profile
-from ..detector import Detector
 from ..faces import Faces
-from ..media.frame import Frame
-from ..tracker import Tracker
+
+if TYPE_CHECKING:
+    from ..media.frame import Frame
+    from ..tracker import Tracked
 
 
 @dataclass(eq=False)
 class Result:
+    """A plain record, with its picture beside it. Pickling leaves the picture behind."""
+
     source: str
     """The source's name. It never holds a password."""
     frame: int
@@ -30,46 +31,37 @@ class Result:
     width: int
     height: int
     faces: Faces
-    detect_seconds: float = field(repr=False)
-    unix_time: float = field(repr=False)
+    detect_seconds: float = field(default=0.0, repr=False)
+    unix_time: float = field(default=0.0, repr=False)
     """When the frame was decoded."""
-    decoded: Frame = field(repr=False)
+    picture: Frame | None = field(default=None, repr=False)
+    tracked: Tracked | None = field(default=None, repr=False)
+    """All that the tracker knows, ignored regions included."""
 
     @property
     def utc(self) -> datetime:
         return datetime.fromtimestamp(self.unix_time, UTC)
+
+    @property
+    def decoded(self) -> Frame:
+        if self.picture is None:
+            raise ValueError("this result has no picture: pickling leaves that behind, so send `result.image` with it")
+        return self.picture
 
     @cached_property
     def image(self) -> NDArray[np.uint8]:
         """The upright picture in BGR, converted on first use. It is yours to draw on."""
         return self.decoded.bgr()
 
+    def without_picture(self) -> Result:
+        return replace(self, picture=None)
 
-class Finder:
-    """Turns the frames of one source into results."""
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self.without_picture())
 
-    def __init__(
-        self,
-        source: str,
-        detector: Detector,
-        track: bool,
-        ignore: Sequence[tuple[float, float, float, float]] = (),
-        profile: Profile | None = None,
-    ) -> None:
-        self._source, self._detector, self._profile = source, detector, profile
-        self._tracker = Tracker(detector) if track else None
-        self._ignore = np.array(ignore, np.float32).reshape(-1, 4)
+    def __copy__(self) -> Result:
+        return replace(self)
 
-    def __call__(self, frame: Frame) -> Result:
-        began = perf_counter()
-        if self._tracker is None:
-            faces = self._detector.detect(frame.picture, frame.pixel_aspect, profile=self._profile)
-        else:
-            faces = self._tracker.update(frame.picture, frame.time, frame.pixel_aspect, profile=self._profile)
-        if len(self._ignore) and len(faces):
-            centres = (faces.xyxy[:, None, :2] + faces.xyxy[:, None, 2:]) / 2
-            inside = (self._ignore[:, :2] <= centres) & (centres <= self._ignore[:, 2:])
-            faces = faces[~np.any(inside.all(axis=2), axis=1)]
-        now = perf_counter()
-        unix_time = time.time() - (now - frame.decoded_at)
-        return Result(self._source, frame.number, frame.time, *frame.size, faces, now - began, unix_time, frame)
+
+def unix_time_of(frame: Frame) -> float:
+    return time.time() - (time.perf_counter() - frame.decoded_at)

@@ -11,8 +11,8 @@ import numpy as np
 
 from .._core import Profile, simd_target
 from ..detector import Detector
-from ..render.overlay import overlaid_bgr
-from ..sinks.window.window import LONGEST_SIDE
+from ..render.overlay import Overlay
+from ..render.sizes import SCREEN_SIDE
 from ..sources import SourceError
 from .feed import Feed, Kind
 
@@ -66,13 +66,13 @@ def measure(feed: Feed, detector: Detector, track: bool, seconds: float, draw: b
         # The first frame pays for opening the source and for warming up, and is left out.
         first = next(results, None)
         if first and draw:
-            overlaid_bgr(first, LONGEST_SIDE)
+            Overlay().bgr(first, SCREEN_SIDE)
         cpu_began, began = process_time(), perf_counter()
         asked, ends = began, [began]
         for result in results:
             arrived = perf_counter()
             if draw:
-                overlaid_bgr(result, LONGEST_SIDE)
+                Overlay().bgr(result, SCREEN_SIDE)
             ends.append(perf_counter())
             fetching = arrived - asked - result.detect_seconds
             rows.append(

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from ..detector import Detector
 from ..media.frame import Frame
 from ..model import bundled_models
-from ..pipeline.results import Finder
-from ..render.overlay import even
+from ..pipeline.finder import Finder
+from ..render.sizes import even
 from ..sources import SourceError
 from .feed import Feed
 

@@ -16,6 +16,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from ..media.frame import YUV_BLACK, planes_of
 from ..pipeline.results import Result
+from .sizes import even, fitted, within
 
 Colour = tuple[int, int, int]
 """Blue, green, red."""
@@ -30,6 +31,7 @@ _PALETTE: list[Colour] = [
     (255, 160, 170),
 ]
 _INK: Colour = (20, 20, 20)
+_WHITE: Colour = (255, 255, 255)
 _BGR_TO_YUV = np.array([[0.098, 0.504, 0.257], [0.439, -0.291, -0.148], [-0.071, -0.368, 0.439]])
 
 
@@ -39,37 +41,33 @@ class _Plane(NamedTuple):
     value_of: Callable[[Colour], Colour | int]
 
 
-def fitted(width: int, height: int, bounds: tuple[int, int]) -> tuple[int, int]:
-    """The largest size of this shape within `bounds`."""
-    scale = min(bounds[0] / width, bounds[1] / height)
-    return max(1, round(width * scale)), max(1, round(height * scale))
+class Overlay:
+    """The usual `Renderer`."""
+
+    hides_faces = False
+
+    def bgr(self, result: Result, longest_side: int | None = None, mirror: bool = False) -> NDArray[np.uint8]:
+        image = result.decoded.bgr(within((result.width, result.height), longest_side), mirror)
+        _draw([_Plane(image, 0, lambda colour: colour)], result, mirror)
+        return image
+
+    def yuv(self, result: Result, size: tuple[int, int]) -> av.VideoFrame:
+        own_size = even((result.width, result.height))
+        inner_size = size if own_size == size else even(fitted(*own_size, size))
+        frame = result.decoded.yuv(inner_size, size)
+        if len(result.faces):
+            planes = [
+                _Plane(samples, min(index, 1), lambda colour, index=index: _yuv(colour)[index])  # type: ignore[misc]
+                for index, samples in enumerate(planes_of(frame, inner_size))
+            ]
+            _draw(planes, result, False)
+        return frame
 
 
-def even(size: tuple[int, int]) -> tuple[int, int]:
-    """4:2:0 video cannot have an odd size."""
-    return size[0] + size[0] % 2, size[1] + size[1] % 2
-
-
-def overlaid_bgr(result: Result, longest_side: int | None = None, mirror: bool = False) -> NDArray[np.uint8]:
-    size = result.width, result.height
-    if longest_side and max(size) > longest_side:
-        size = fitted(*size, (longest_side, longest_side))
-    image = result.decoded.bgr(size, mirror)
-    _draw([_Plane(image, 0, lambda colour: colour)], result, mirror)
-    return image
-
-
-def overlaid_yuv(result: Result, size: tuple[int, int]) -> av.VideoFrame:
-    """A frame of exactly `size`. A picture of another shape gets black bars."""
-    own_size = even((result.width, result.height))
-    inner_size = size if own_size == size else even(fitted(*own_size, size))
-    frame = result.decoded.yuv(inner_size, size)
-    planes = [
-        _Plane(samples, min(index, 1), lambda colour, index=index: _yuv(colour)[index])  # type: ignore[misc]
-        for index, samples in enumerate(planes_of(frame, inner_size))
-    ]
-    _draw(planes, result, False)
-    return frame
+def caption(image: NDArray[np.uint8], text: str) -> None:
+    """Write in the bottom left corner of a BGR picture."""
+    label = _label(text, max(12, min(image.shape[:2]) // 40), _INK, _WHITE)[: image.shape[0], : image.shape[1]]
+    image[-label.shape[0] :, : label.shape[1]] = label
 
 
 def _draw(planes: list[_Plane], result: Result, mirror: bool) -> None:

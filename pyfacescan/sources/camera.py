@@ -3,11 +3,15 @@
 import math
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Literal
 
 import msgspec
 
+from ..settings import require_positive
 from .address import redact
+
+_LONGEST_MARGIN_SECONDS = 300
 
 
 class Camera(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -35,6 +39,28 @@ class Camera(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     doze: bool | None = None
     """Decode only keyframes while nothing happens."""
 
+    # The search. None leaves a setting to the caller.
+    model: str | None = None
+    max_face: int | None = None
+    threshold: float | None = None
+    track: bool | None = None
+    max_fps: float | None = None
+    zones: tuple[tuple[tuple[float, float], ...], ...] = ()
+    """Polygons of x, y in pixels. A face whose centre lies in none of them is left out."""
+
+    # The command's outputs that each camera has to itself.
+    output: str | None = None
+    record: str | None = None
+    record_url: str | None = None
+    """The stream to record, if it is not the one that is searched."""
+    record_on: Literal["always", "visits"] | None = None
+    before: float | None = None
+    after: float | None = None
+    sound: bool | None = None
+    segment: float | None = None
+    snapshots: str | None = None
+    keep: float | None = None
+
     def __post_init__(self) -> None:
         if not isinstance(self.url, str | int):
             raise TypeError(f"a source is a URL, a path, a number or a Camera, not a {type(self.url).__name__}")
@@ -57,6 +83,16 @@ class Camera(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             left, top, right, bottom = region
             if not (right - left > 1 and bottom - top > 1):
                 raise ValueError(f"ignore has the region {list(region)}; left, top, right, bottom in pixels is wanted")
+        for zone in self.zones:
+            twice_area = sum(x * next_y - y * next_x for (x, y), (next_x, next_y) in pairwise((*zone, *zone[:1])))
+            if not 4 < abs(twice_area) < math.inf:
+                raise ValueError("a zone is three or more corners around an area, each as [x, y] in pixels")
+        require_positive(self, "max_fps", "segment", "keep")
+        if self.threshold is not None and not 0 <= self.threshold <= 1:
+            raise ValueError(f"threshold is {self.threshold:g}; a number from 0 to 1 is wanted")
+        for key in ("before", "after"):
+            if not 0 <= (getattr(self, key) or 0) <= _LONGEST_MARGIN_SECONDS:
+                raise ValueError(f"{key} is {getattr(self, key):g}; 0 to {_LONGEST_MARGIN_SECONDS} seconds are wanted")
 
     @property
     def label(self) -> str:

@@ -8,13 +8,15 @@ import re
 import stat
 import threading
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import count
 from pathlib import Path
 
 import av
+
+from .atomic import write_whole
 
 _TIME_CODE = re.compile(r"%[-_]?[A-Za-z]")
 _LONGEST_STEM_BYTES = 160
@@ -31,10 +33,21 @@ class Pattern:
     """A path with `{name}` and strftime codes in it."""
 
     text: str
+    is_literal: bool = False
+
+    @classmethod
+    def literal(cls, path: Path) -> Pattern:
+        """The pattern that gives this very path, whatever signs are in it."""
+        return cls(str(path), True)
 
     @property
     def is_timed(self) -> bool:
-        return bool(_TIME_CODE.search(self.text.replace("%%", "")))
+        return not self.is_literal and bool(_TIME_CODE.search(self.text.replace("%%", "")))
+
+    @property
+    def root(self) -> Path:
+        """The folder that is the same for every name and time."""
+        return Path(re.split(r"%|\{name}", self.text)[0] + "_").parent
 
     def timed(self) -> Pattern:
         """This pattern, with the time before its suffix if it had none."""
@@ -42,6 +55,8 @@ class Pattern:
         return self if self.is_timed else Pattern(f"{root}-%Y%m%d-%H%M%S{suffix}")
 
     def path(self, name: str, when: datetime) -> Path:
+        if self.is_literal:
+            return Path(self.text)
         # The name goes in last, so that a % in it stays as it is.
         text = re.sub(f"%%|{_TIME_CODE.pattern}", lambda code: when.astimezone().strftime(code[0]), self.text)
         return Path(text.replace("{name}", name))
@@ -62,6 +77,9 @@ class Guard:
         self._ours: set[Path] = set()
         self._lock = threading.Lock()
 
+    def is_input(self, path: Path) -> bool:
+        return _identity(path) in self._inputs
+
     def check(self, path: Path, replacing: bool = True) -> None:
         """Raise if `path` may not be written. What is appended to, or numbered if taken, is not being replaced."""
         if path.is_dir():
@@ -81,31 +99,41 @@ class Guard:
     def create(self, path: Path, numbered: bool = False) -> Path:
         """Make an empty file. A name that this run has used gets a number; so does any taken name if `numbered`."""
         with self._lock, writing(path):
-            path.parent.mkdir(parents=True, exist_ok=True)
-            for number in count(1):
-                candidate = path if number == 1 else path.with_stem(f"{path.stem}-{number}")
-                may_replace = not numbered and (number == 1 or self._overwrite)
-                if candidate.absolute() not in self._ours and (may_replace or not os.path.lexists(candidate)):
-                    break
-            self.check(candidate)
-            candidate.open("wb" if candidate.exists() and not numbered else "xb").close()
-            if not numbered:  # a camera makes numbered files for months, and they need no remembering
-                self.reserve(candidate)
-            return candidate
+            free = self._claim(path, numbered)
+            free.open("wb" if free.exists() and not numbered else "xb").close()
+            return free
 
     def save(self, path: Path, data: bytes) -> None:
-        write_whole(self.create(path), data)
+        with self._lock, writing(path):
+            free = self._claim(path, False)
+        with writing(free):
+            write_whole(free, data)
 
-
-def write_whole(path: Path, data: bytes) -> None:
-    """Fill a file that `Guard.create` made. If that fails the file is removed, as half a picture is of no use."""
-    with writing(path):
-        try:
-            path.write_bytes(data)
-        except OSError:
+    def discard(self, path: Path) -> None:
+        """Remove a file of ours that came to nothing, and free its name."""
+        with self._lock, suppress(OSError):
+            self._ours.discard(path.absolute())
             if path.is_file():
                 path.unlink()
-            raise
+
+    def remove_empty_folders(self, folder: Path, root: Path) -> None:
+        """Remove `folder` and its parents below `root`, as far as they are empty."""
+        with self._lock, suppress(OSError):
+            while root in folder.parents:
+                folder.rmdir()
+                folder = folder.parent
+
+    def _claim(self, path: Path, numbered: bool) -> Path:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        for number in count(1):
+            candidate = path if number == 1 else path.with_stem(f"{path.stem}-{number}")
+            may_replace = not numbered and (number == 1 or self._overwrite)
+            if candidate.absolute() not in self._ours and (may_replace or not os.path.lexists(candidate)):
+                break
+        self.check(candidate)
+        if not numbered:  # a camera makes numbered files for months, and they need no remembering
+            self.reserve(candidate)
+        return candidate
 
 
 def check_folder(folder: Path) -> None:
@@ -126,6 +154,11 @@ def writing(path: Path | str) -> Iterator[None]:
         if isinstance(error, BrokenPipeError) or not error.strerror:
             raise
         raise OSError(f"cannot write {path}: {error.strerror.lower()}") from None
+
+
+def was_removed(descriptor: int, path: Path) -> bool:
+    """Whether an open file has no name left. One that was only renamed is still being written."""
+    return not os.fstat(descriptor).st_nlink and not path.is_fifo()
 
 
 def _identity(path: Path) -> tuple[int, int] | None:

@@ -1,60 +1,126 @@
-"""Deleting old segments and snapshots, and nothing else.
-
-Each carries a mark made from its own name and its camera's. A stranger's file has none, and a renamed copy or another
-camera's file has the wrong one.
-"""
+"""Deleting our old recordings and snapshots, and nothing else."""
 
 from __future__ import annotations
 
-import hashlib
 import logging
-import os
+import math
 import threading
 import time
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
-from .paths import Pattern
+from .shelf import Shelf
 
-_HEAD_BYTES = 16_384
-_SWEEP_SECONDS = 600.0
-_DAY_SECONDS = 86_400
+DAY_SECONDS = 86_400
+_SWEEP_SECONDS = 1.0
+# New files are reported as they come, so the folders are listed only for what others did to them.
+_LISTING_SECONDS = 3600.0
 
 _log = logging.getLogger(__name__)
 
 
-def mark_of(path: Path, name: str) -> str:
-    return "pyfacescan-" + hashlib.sha256(os.fsencode(f"{name}/{path.name}")).hexdigest()[:16]
+class _Kept(NamedTuple):
+    modified: float
+    size: int
+    shelf: Shelf
 
 
 class Retention:
-    """Sweeps now and then, in its own thread, the files that `places` may have named: pairs of pattern and name."""
+    """Deletes a shelf's files after its number of `days`, and the oldest of all while they exceed `most_bytes`."""
 
-    def __init__(self, days: float, places: Sequence[tuple[Pattern, str]], in_use: set[Path]) -> None:
-        self._seconds, self._places, self._in_use = days * _DAY_SECONDS, places, in_use
+    def __init__(self, days: Mapping[Shelf, float | None], most_bytes: int | None = None) -> None:
+        self.on_delete: list[Callable[[Path], None]] = []
+        """Each is called with every deleted path, in this object's thread."""
+        self._seconds = {shelf: (kept or math.inf) * DAY_SECONDS for shelf, kept in days.items()}
+        self._most_bytes = most_bytes or math.inf
+        self._kept: dict[Path, _Kept] = {}
+        self._bytes, self._next_expiry, self._next_listing = 0, math.inf, -math.inf
+        self._released: deque[tuple[Shelf, Path]] = deque()
+        for shelf in days:
+            shelf.on_release = lambda shelf, path: self._released.append((shelf, path))
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._run, name="pyfacescan retention", daemon=True)
+
+    def start(self) -> None:
         self._thread.start()
 
     def close(self) -> None:
         self._closing.set()
-        self._thread.join(0.1)
+        if self._thread.is_alive():
+            self._thread.join(1.0)
+
+    def sweep(self) -> None:
+        if time.monotonic() >= self._next_listing:
+            self._next_listing = time.monotonic() + _LISTING_SECONDS
+            self._list()
+        while self._released:
+            self._note(*self._released.popleft())
+        room, now = self._most_bytes - self._bytes_in_use(), time.time()
+        if self._bytes <= room and now < self._next_expiry:
+            return
+        if self._bytes > room:  # what the user has moved away since must not cost another file its place
+            for path in [path for path in self._kept if not path.exists()]:
+                self._forget(path)
+        for path, kept in sorted(self._kept.items(), key=lambda item: item[1].modified):
+            if now >= self._expiry(kept):
+                self._delete(path, f"it is over {self._seconds[kept.shelf] / DAY_SECONDS:g} days old")
+            elif self._bytes > room:
+                self._delete(path, "it is the oldest, and the files are over their size limit")
+        self._next_expiry = min(map(self._expiry, self._kept.values()), default=math.inf)
 
     def _run(self) -> None:
-        while True:
-            for pattern, name in self._places:
-                for path in pattern.existing(name):
-                    self._delete_if_expired(path, name)
-            if self._closing.wait(min(_SWEEP_SECONDS, max(1.0, self._seconds / 10))):
-                return
+        self.sweep()
+        while not self._closing.is_set():
+            self._closing.wait(_SWEEP_SECONDS)
+            self.sweep()
 
-    def _delete_if_expired(self, path: Path, name: str) -> None:
+    def _list(self) -> None:
+        for shelf in self._seconds:
+            for path in shelf.pattern.existing(shelf.name):
+                if path not in self._kept:
+                    self._note(shelf, path)
+
+    def _note(self, shelf: Shelf, path: Path) -> None:
+        with suppress(OSError):
+            if path not in shelf.in_use and shelf.owns(path):
+                status = path.stat()
+                self._forget(path)
+                kept = self._kept[path] = _Kept(status.st_mtime, status.st_size, shelf)
+                self._bytes += kept.size
+                self._next_expiry = min(self._next_expiry, self._expiry(kept))
+
+    def _forget(self, path: Path) -> None:
+        if kept := self._kept.pop(path, None):
+            self._bytes -= kept.size
+
+    def _expiry(self, kept: _Kept) -> float:
+        return kept.modified + self._seconds[kept.shelf]
+
+    def _bytes_in_use(self) -> int:
+        total = 0
+        for shelf in self._seconds:
+            for path in shelf.in_use.copy():
+                with suppress(OSError):
+                    total += path.stat().st_size
+        return total
+
+    def _delete(self, path: Path, why: str) -> None:
+        modified, _, shelf = self._kept[path]
+        self._forget(path)
         try:
-            if path.is_symlink() or not path.is_file() or time.time() - path.stat().st_mtime < self._seconds:
+            if path in shelf.in_use or not shelf.owns(path):
                 return
-            with path.open("rb") as file:
-                ours = mark_of(path, name).encode() in file.read(_HEAD_BYTES)
-            if ours and path.resolve() not in self._in_use:
-                path.unlink()
+            if path.stat().st_mtime > modified:
+                self._note(shelf, path)
+                return
+            path.unlink()
         except OSError as error:
-            _log.warning("cannot clear %s away: %s", path, error.strerror)
+            _log.warning("cannot delete %s: %s", path, str(error.strerror).lower())
+            return
+        _log.info("deleted %s: %s", path, why)
+        shelf.guard.remove_empty_folders(path.parent, shelf.pattern.root)
+        for listener in self.on_delete:
+            listener(path)

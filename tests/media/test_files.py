@@ -12,7 +12,7 @@ from rig.media import frames_of, portrait, shows_the_face, write_clip
 
 from pyfacescan import Detector
 from pyfacescan.pipeline.batch import results_of
-from pyfacescan.render.overlay import overlaid_bgr, overlaid_yuv
+from pyfacescan.render.overlay import Overlay
 from pyfacescan.sinks.jsonl import record_of
 from pyfacescan.sources import SourceError
 from pyfacescan.sources.files import FileSource
@@ -32,8 +32,8 @@ def check(path, frames, grey=False):
     expected = np.asarray((portrait().convert("L") if grey else portrait()).convert("RGB"), float)[..., ::-1]
     assert last.image.flags.c_contiguous and last.image.flags.writeable
     assert np.abs(last.image - expected).mean() < 6
-    recorded = overlaid_yuv(last, (320, 240)).to_ndarray(format="bgr24")
-    assert np.abs(recorded - overlaid_bgr(last).astype(float)).mean() < 3
+    recorded = Overlay().yuv(last, (320, 240)).to_ndarray(format="bgr24")
+    assert np.abs(recorded - Overlay().bgr(last).astype(float)).mean() < 3
     return results
 
 
@@ -197,5 +197,5 @@ def test_drawing_on_a_result_leaves_later_frames_alone(tmp_path):
     path = write_clip(tmp_path / "a.avi", codec="rawvideo", pixel_format="bgr24")
     for result, clean in zip(results_of(FileSource(path), Detector(), True), frames_of(path), strict=True):
         result.image[:] = 0
-        overlaid_bgr(result)
+        Overlay().bgr(result)
         assert np.array_equal(result.decoded.bgr(), clean.to_ndarray(format="bgr24"))

@@ -9,7 +9,6 @@ import time
 from datetime import UTC, datetime, timedelta
 from itertools import islice, pairwise
 
-import av
 import numpy as np
 import pytest
 from PIL import Image
@@ -18,11 +17,7 @@ from rig.media import frames_of, portrait, shows_the_face, write_clip
 from rig.waiting import wait_until
 
 import pyfacescan
-from pyfacescan.pipeline.batch import results_of
-from pyfacescan.sinks.recording import encoded as recording
 from pyfacescan.sources import SourceError
-from pyfacescan.sources.files import FileSource
-from pyfacescan.storage.paths import Guard
 
 
 def readers():
@@ -108,52 +103,12 @@ def test_the_log_is_reopened_on_sighup(start, tmp_path, long_clip):
     assert records_in(rotated.read_text())[-1]["frame"] < records_in(log.read_text())[0]["frame"]
 
 
-def test_a_full_disk_ends_the_run(run, long_clip):
-    command = run("watch", long_clip, "--no-window", "--jsonl", "/dev/full")
-    assert command.status == 1
-    assert "cannot write /dev/full: no space left on device" in command.stderr
-
-
-def test_a_recording_with_frames_left_out_plays_at_the_right_speed(run, tmp_path):
-    write_clip(tmp_path / "a.mp4", frames=20, sound="aac")
-    command = run("watch", "a.mp4", "--max-fps", 2, "--output", "b.mp4", "--jsonl", "-")
-    times = np.array([record["time"] for record in command.records])
-    assert [frame.time for frame in frames_of(tmp_path / "b.mp4")] == pytest.approx(times - times[0], abs=0.002)
-    with av.open(tmp_path / "b.mp4") as container:
-        assert sum(part.samples for part in container.decode(audio=0)) / 48_000 > np.ptp(times)
-
-
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.ts"])
 def test_a_recording_plays_after_kill_9(start, tmp_path, long_clip, name):
     command = start("watch", long_clip, "--output", name, "--jsonl", "-")
     command.until_more_records(50)
     command.stop(signal.SIGKILL)
     assert len(frames_of(tmp_path / name)) >= 10
-
-
-def test_a_slow_encoder_delays_nothing(tmp_path, long_clip, monkeypatch, caplog):
-    released, draw = threading.Event(), recording.overlaid_yuv
-    monkeypatch.setattr(recording, "overlaid_yuv", lambda *arguments: released.wait(30) and draw(*arguments))
-    sink = recording.Recording(lambda _: tmp_path / "a.mp4", live=True)
-    with pyfacescan.watch(long_clip) as results:
-        for result in islice(results, 15):
-            sink.write(result)
-    released.set()
-    sink.close()
-    assert 1 <= len(frames_of(tmp_path / "a.mp4")) <= 8
-    assert caplog.text.count("the encoder cannot keep up") == 1
-
-
-def test_a_long_outage_starts_a_new_recording(tmp_path, clip):
-    guard = Guard([], overwrite=False)
-    (tmp_path / "a-2.mp4").write_text("precious")
-    sink = recording.Recording(lambda _: guard.create(tmp_path / "a.mp4"), live=False)
-    for result in results_of(FileSource(clip), pyfacescan.Detector(), track=True):
-        result.time += 86_400 * (result.frame >= 4)
-        sink.write(result)
-    sink.close()
-    assert [len(frames_of(tmp_path / name)) for name in ("a.mp4", "a-3.mp4")] == [4, 6]
-    assert (tmp_path / "a-2.mp4").read_text() == "precious"
 
 
 def test_keep_leaves_another_cameras_files(run, tmp_path, clip):

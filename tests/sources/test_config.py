@@ -26,11 +26,11 @@ def test_reading(tmp_path, encoding, newline):
 @pytest.mark.parametrize(
     ("old", "new", "words"),
     [
-        ("min_face = 40", "minface = 40", "camera 1: .*unknown field `minface`"),
+        ("min_face = 40", "minface = 40", "camera 1: unknown key `minface`; is `min_face` meant"),
         ("min_face = 40", 'min_face = "40"', "camera 1: .*got `str`.*`min_face`"),
         ("min_face = 40", "min_face = 4", "camera 1: min_face is 4"),
         ("min_face = 40", "min_face 40", "line 6"),
-        ("min_face = 40", 'password = "hunter2"', "camera 1: .*unknown field `password`"),
+        ("min_face = 40", 'password = "hunter2"', "camera 1: .*unknown key `password`"),
         ("100, 50.5", "0.5, 0.5", "camera 1: ignore .* in pixels"),
         ("100, 50.5", "100", r"camera 1: .*`ignore\[0\]`"),
         ("url = 0", 'name = "x"', "camera 2: .*`url`"),

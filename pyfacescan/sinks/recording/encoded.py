@@ -1,150 +1,146 @@
-"""One source's overlaid video, in one file or in segments."""
+"""One source's video as the renderer shows it, in one file or in segments."""
 
 from __future__ import annotations
 
 import logging
 import math
-from collections.abc import Callable
-from contextlib import ExitStack
-from fractions import Fraction
-from pathlib import Path
+from collections import deque
 
-import av
-
-from ...media.frame import COLOUR_TAGS
-from ...pipeline.results import Result
-from ...render.overlay import even, overlaid_yuv
-from ...storage.paths import writing
-from ...storage.retention import mark_of
-from ..worker import LIVE_PATIENCE_SECONDS, Worker
+from ...faces import Faces
+from ...media.frame import Frame
+from ...media.packets import Packet, Tracks
+from ...pipeline.events import Event
+from ...pipeline.results import Result, unix_time_of
+from ...render import Renderer
+from ...storage.shelf import Shelf
+from .encoder import Encoder, ticks_for
+from .recorder import Recorder
 from .soundtrack import Soundtrack
 
-_TICKS_PER_SECOND = 90_000
-# After a longer outage a new file begins, since an MP4 cannot show one frame for more than a few hours.
-_LONGEST_GAP_SECONDS = 3600
-# Written a second at a time, so that the file plays whatever stops us. A finished MP4 gets an ordinary index.
-_FRAGMENTS = {"movflags": "hybrid_fragmented+delay_moov+default_base_moof", "frag_duration": "1000000"}
-_FORMATS = {
-    ".mp4": ("mp4", _FRAGMENTS),
-    ".mov": ("mov", _FRAGMENTS),
-    ".mkv": ("matroska", {"cluster_time_limit": "1000"}),
-    ".ts": ("mpegts", {}),
-}
-_ENCODER = {"preset": "superfast", "crf": "23", "bf": "0"}
+# After a longer outage a live recording begins a new file, since an MP4 cannot show one frame for ever.
+_LONGEST_OUTAGE_SECONDS = 3600
+_LONGEST_FRAME_TICKS = 2**30
+# A live frame waits for its own result until this many more have come.
+_HELD_FRAMES = 4
+_HELD_SOUND_PACKETS = 5000
 
 _log = logging.getLogger(__name__)
 
 
-def check_video_path(path: Path) -> None:
-    if path.suffix.lower() not in _FORMATS:
-        raise ValueError(f"{path}: the name of a video ends in one of {', '.join(_FORMATS)}")
+class Recording(Recorder):
+    """It takes results, and packets for their sound.
 
+    Live, it takes every frame as well, so that it misses none that was not searched. Those get the latest faces.
+    """
 
-class Recording:
-    """A live recording drops the frames that the encoder is too slow for; any other waits for it."""
+    depth = 8
 
     def __init__(
         self,
-        create_file: Callable[[Result], Path],
+        shelf: Shelf,
+        renderer: Renderer,
         live: bool,
-        sound_from: Path | None = None,
         segment_seconds: float | None = None,
-        open_files: set[Path] | None = None,
-        name: str = "",
+        source: str | None = None,
+        names_clips: bool = False,
     ) -> None:
-        """For `Retention`, `open_files` is kept up to date with the file being written, and `name` is the camera's."""
-        self._name = name
-        self._create_file, self._live, self._segment_seconds = create_file, live, segment_seconds or math.inf
-        # A pipe cannot be read twice.
-        self._sound_from = sound_from if sound_from and sound_from.is_file() else None
-        self._open_files = set() if open_files is None else open_files
-        self._sound: Soundtrack | None = None
-        self._file: _File | None = None
-        self._dropping = self._whole = False
-        self._worker = Worker(self._encode, depth=8, finish=self._finish)
+        super().__init__("output", source, shelf, segment_seconds)
+        self._renderer, self._live = renderer, live
+        self._takes_frames = live and not renderer.hides_faces
+        self.takes = (Result, Packet, *[Frame] * self._takes_frames, *[Event] * live)
+        self.thins = self.names_files = live
+        self._names_clips = names_clips
+        self._frames: deque[Frame] = deque()
+        self._faces = Faces.empty()
+        self._tracks: Tracks | None = None
+        self._offered: Tracks | None = None
+        self._longest_frame = math.inf
+        self._sound_ahead: deque[Packet] = deque(maxlen=_HELD_SOUND_PACKETS if live else None)
+        self._encoder: Encoder | None = None
+        self._last: Result | None = None
 
-    def write(self, result: Result) -> None:
-        if not self._worker.put(result, wait=not self._live) and not self._dropping:
-            self._dropping = True
-            _log.warning("%s: the encoder cannot keep up, so the recording has fewer frames", result.source)
+    def accept(self, item: Result | Packet | Frame | Event) -> Result | Packet | Frame | Event | Tracks | None:
+        if isinstance(item, Packet) and item.is_video:
+            is_new, self._offered = item.tracks is not self._offered, item.tracks
+            return item.tracks if is_new else None
+        return item.without_picture() if isinstance(item, Result) and self._takes_frames else item
 
-    def mark_whole(self) -> None:
-        """Say that the source was read to its end, so that sound which outlasts the picture is kept."""
-        self._whole = True
+    def weight(self, item: Result | Packet | Frame | Event | Tracks) -> float:
+        """Pictures cannot fill the whole queue, so a slow encoder loses no sound."""
+        has_picture = isinstance(item, Frame) or (isinstance(item, Result) and item.picture is not None)
+        return 0.9 / self.depth if has_picture else 0 if isinstance(item, Tracks) else 1e-4
+
+    def write(self, item: Result | Packet | Frame | Event | Tracks) -> None:
+        with self._recovering():
+            if isinstance(item, Tracks):
+                self._tracks = item
+                if item.has_unreadable_sound:
+                    _log.warning("%s: a sound track cannot be read, and is left out", self.shelf.pattern.text)
+            elif isinstance(item, Packet):
+                self._tracks = item.tracks
+                self._sound_ahead.append(item)
+            elif isinstance(item, Event):
+                self._hear(item)
+            elif isinstance(item, Frame):
+                self._frames.append(item)
+                if len(self._frames) > _HELD_FRAMES:
+                    self._add_frames(self._frames[0].time)
+            elif self._takes_frames:
+                self._add_frames(math.nextafter(item.time, -math.inf))
+                self._faces = item.faces
+                self._add_frames(item.time)
+            else:
+                self._add(item)
 
     def close(self) -> None:
-        self._worker.close(LIVE_PATIENCE_SECONDS if self._live else math.inf)
+        with self._recovering():
+            self._add_frames(math.inf)
+            self._end_file(math.inf)
 
-    def _encode(self, result: Result) -> None:
-        if self._file and (
-            result.time - self._file.origin >= self._segment_seconds - 0.001
-            or result.time - self._file.end > _LONGEST_GAP_SECONDS
-        ):
-            self._close_file(result.time)
-        if not self._file:
-            if self._sound_from and not self._sound:
-                self._sound = Soundtrack(self._sound_from)
-            path = self._create_file(result)
-            self._open_files.add(path.resolve())
-            self._file = _File(path, mark_of(path, self._name), result, self._live, self._sound)
-        with writing(self._file.path):
-            self._file.add(result)
+    def _hear(self, event: Event) -> None:
+        if event.visit and self._names_clips:
+            self._name_clip(event)
+        elif event.kind in ("offline", "closed"):
+            self._add_frames(math.inf)
+            self._faces = Faces.empty()
 
-    def _close_file(self, sound_until: float) -> None:
-        file, self._file = self._file, None
-        if file:
-            with writing(file.path):
-                file.close(sound_until)
-            self._open_files.discard(file.path.resolve())
+    def _add_frames(self, until: float) -> None:
+        while self._frames and self._frames[0].time <= until:
+            frame = self._frames.popleft()
+            self._add(Result("", frame.number, frame.time, *frame.size, self._faces, 0, unix_time_of(frame), frame))
 
-    def _finish(self) -> None:
-        with ExitStack() as stack:
-            if self._sound:
-                stack.callback(self._sound.close)
-            if self._file:
-                self._close_file(math.inf if self._whole else self._file.end)
+    def _add(self, result: Result) -> None:
+        if self._is_resting:
+            self.status.lose()
+            return
+        fps = result.decoded.fps
+        if self._live:
+            self._check_file()
+        is_after_outage = self._live and self._file and result.time - self._file.end > _LONGEST_OUTAGE_SECONDS
+        if is_after_outage or self._is_segment_over(result.time):
+            self._end_file(result.time)
+        file = self._file
+        if not (file and self._encoder):
+            file = self._open_file(result.time, result.unix_time, ticks_for(fps))
+            self._encoder = Encoder(file.container, (result.width, result.height), fps, self._live)
+            self._sound = Soundtrack(self._tracks.sound if self._tracks else (), file)
+            self._longest_frame, self._last = _LONGEST_FRAME_TICKS / ticks_for(fps), None
+        encoder = self._encoder
+        while self._last and result.time - file.end > self._longest_frame:  # a gap in a file is bridged by repeats
+            file.end += self._longest_frame
+            file.mux(encoder.encode(self._renderer.yuv(self._last, encoder.size), file.end - file.origin, 1 / fps))
+        self._last = None if self._live else result
+        duration = min(1 / fps, self._longest_frame)
+        file.mux(encoder.encode(self._renderer.yuv(result, encoder.size), result.time - file.origin, duration))
+        file.end = result.time + duration
+        self._add_sound(result.time)
 
+    def _add_sound(self, until: float) -> None:
+        while self._sound and self._sound_ahead and self._sound_ahead[0].time < until:
+            self._sound.write(self._sound_ahead.popleft())
 
-class _File:
-    def __init__(self, path: Path, mark: str, first: Result, live: bool, sound: Soundtrack | None) -> None:
-        self.path, self._sound = path, sound
-        self.origin = self.end = first.time
-        self._size, self._last_tick = even((first.width, first.height)), -1
-        muxer, options = _FORMATS[path.suffix.lower()]
-        self._output = av.open(f"file:{path}", "w", muxer, container_options={"flush_packets": "1", **options})
-        self._output.metadata["service_name" if muxer == "mpegts" else "comment"] = mark
-        fps = first.decoded.fps
-        # Without lookahead a live file is up to date when we are killed, and closes at once when we are asked to.
-        encoder = _ENCODER | ({"tune": "zerolatency"} if live else {})
-        self._stream = self._output.add_stream("libx264", Fraction(fps).limit_denominator(1001), encoder)
-        self._codec = codec = self._stream.codec_context
-        codec.width, codec.height = self._size
-        codec.time_base = self._stream.time_base = Fraction(1, _TICKS_PER_SECOND)
-        codec.gop_size = max(1, round(2 * min(fps, 30)))
-        codec.thread_type = "SLICE" if live else "AUTO"
-        if sound:
-            sound.attach(self._output)
-
-    def add(self, result: Result) -> None:
-        frame = overlaid_yuv(result, self._size)
-        if self._last_tick < 0:
-            for tag in COLOUR_TAGS:
-                setattr(self._codec, tag, getattr(frame, tag))
-        # Matroska counts in milliseconds, and two frames must not share one.
-        tick = round((result.time - self.origin) * _TICKS_PER_SECOND)
-        frame.pts = self._last_tick = (
-            max(tick, self._last_tick + _TICKS_PER_SECOND // 1000) if self._last_tick >= 0 else 0
-        )
-        frame.time_base = Fraction(1, _TICKS_PER_SECOND)
-        frame.duration = round(_TICKS_PER_SECOND / result.decoded.fps)
-        self.end = result.time + 1 / result.decoded.fps
-        self._output.mux(self._stream.encode(frame))
-        if self._sound:
-            self._sound.write(self._output, self.origin, result.time)
-
-    def close(self, sound_until: float) -> None:
-        with self._output:
-            self._output.mux(self._stream.encode(None))
-            if self._sound:
-                self._sound.write(self._output, self.origin, sound_until)
-                self._sound.detach(self._output)
+    def _end_file(self, sound_until: float) -> None:
+        if self._file and self._encoder:
+            self._file.mux(self._encoder.flush())
+            self._add_sound(sound_until)
+            self._close_file()

@@ -1,90 +1,68 @@
-"""A file's sound, carried over into its recording."""
+"""A source's sound, carried over into one file."""
 
 from __future__ import annotations
 
-import logging
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Sequence
 from typing import Any
 
 import av
-from av.container import OutputContainer
 
-from ...media.demuxing import start_of
-from ...sources.files import open_file
+from ...media.packets import Packet, Track
+from .video_file import VideoFile
 
 # Every container that we write, and every player, takes these as they are. Others become AAC.
 _COPIED = {"aac", "mp3", "ac3", "eac3"}
-
-_log = logging.getLogger(__name__)
+_LOWEST_MP3_RATE = 16_000  # that an MP4 may hold
 
 
 class Soundtrack:
-    """Reads the file apart from its pictures, so that dropping frames drops no sound."""
-
-    def __init__(self, path: Path) -> None:
-        self._input = open_file(path)
-        self._start = start_of(self._input) or 0.0
-        self._tracks = [track for track in self._input.streams.audio if track.codec_context and track.rate]
-        if len(self._tracks) < len(self._input.streams.audio):
-            _log.warning("%s: a sound track cannot be read, and is left out of the recording", path)
-        self._packets = self._read()
-        self._next = next(self._packets, None)
-        self._outputs: dict[int, tuple[av.AudioStream, av.AudioStream]] = {}
-
-    def attach(self, output: OutputContainer) -> None:
-        for track in self._tracks:
+    def __init__(self, tracks: Sequence[Track], file: VideoFile) -> None:
+        self._file, self._tracks = file, tracks
+        self._streams: list[Any] = []
+        self._decoders = [None if _is_copied(track) else track.decoder() for track in tracks]
+        self._latest = [-0.001] * len(tracks)
+        for track in tracks:
             if _is_copied(track):
-                stream = output.add_stream_from_template(track)
+                self._streams.append(track.add_to(file.container))
             else:
-                stream = output.add_stream("aac", 48_000, layout="mono" if track.channels == 1 else "stereo")
-            stream.metadata.update({"language": track.language} if track.language else {})
-            self._outputs[track.index] = track, stream
+                stream = file.container.add_stream("aac", 48_000, layout="mono" if track.channels == 1 else "stereo")
+                stream.metadata.update({"language": track.language} if track.language else {})
+                self._streams.append(stream)
 
-    def write(self, output: OutputContainer, origin: float, until: float) -> None:
-        """The sound from `origin`, which is the output's time 0, to `until`. Both are in the file's time."""
-        while self._next and self._next[0] < until:
-            (time, packet), self._next = self._next, next(self._packets, None)
-            if time < origin - 0.001:
-                continue
-            track, stream = self._outputs[packet.stream_index]
-            packet.pts = packet.dts = max(0, round((time - origin) / float(packet.time_base)))
-            if _is_copied(track):
-                packet.stream = stream
-                output.mux(packet)
-                continue
-            try:
-                frames = packet.decode()
-            except av.FFmpegError:
-                continue
-            for frame in frames:
-                output.mux(stream.encode(frame))
-
-    def detach(self, output: OutputContainer) -> None:
-        for track, stream in self._outputs.values():
-            if not _is_copied(track):
-                output.mux(stream.encode(None))
-
-    def close(self) -> None:
-        self._input.close()
-
-    def _read(self) -> Iterator[tuple[float, av.Packet[Any]]]:
-        """Packets in rising order of time, with that time. The reader of the pictures reports any damage."""
-        latest: dict[int, int] = {}
+    def write(self, packet: Packet) -> None:
+        """A camera's sound carries on after a reconnection, as long as its format does."""
+        index = packet.tracks.sound.index(packet.track)
+        if index >= len(self._tracks) or _format_of(packet.track) != _format_of(self._tracks[index]):
+            return
+        time = packet.time - self._file.origin
+        if time <= self._latest[index]:
+            return
+        # Matroska counts in milliseconds, and two packets must not share one.
+        self._latest[index] = time + 0.001
+        stream, decoder = self._streams[index], self._decoders[index]
+        if decoder is None:
+            self._file.mux(packet.copy_for(stream, min(self._file.origin, packet.time)))
+            return
         try:
-            for packet in self._input.demux(tuple(self._tracks)) if self._tracks else ():
-                if (
-                    packet.size
-                    and packet.pts is not None
-                    and packet.pts > latest.get(packet.stream_index, packet.pts - 1)
-                ):
-                    latest[packet.stream_index] = packet.pts
-                    yield packet.pts * float(packet.time_base) - self._start, packet
+            frames = decoder.decode(packet.data)
         except av.FFmpegError:
             return
+        for frame in frames:
+            frame.time_base, frame.pts = packet.track.time_base, max(0, round(time * packet.track.sample_rate))
+            time += frame.samples / frame.sample_rate
+            self._file.mux(stream.encode(frame))
+
+    def flush(self) -> None:
+        for stream, decoder in zip(self._streams, self._decoders, strict=True):
+            if decoder:
+                self._file.mux(stream.encode(None))
 
 
-def _is_copied(track: av.AudioStream) -> bool:
-    name = track.codec_context.codec.canonical_name
-    # AAC from a transport stream has its header in every packet, which a fragmented MP4 refuses.
-    return name in _COPIED and (name != "aac" or bool(track.codec_context.extradata))
+def _format_of(track: Track) -> tuple[object, ...]:
+    return track.codec, track.sample_rate, track.channels, track.extradata
+
+
+def _is_copied(track: Track) -> bool:
+    if track.codec == "aac":  # from a transport stream it has a header in every packet, which a fragmented MP4 refuses
+        return bool(track.extradata)
+    return track.codec in _COPIED and (track.codec != "mp3" or track.sample_rate >= _LOWEST_MP3_RATE)

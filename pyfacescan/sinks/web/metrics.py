@@ -1,4 +1,4 @@
-"""The sources' figures, for Prometheus."""
+"""The sources' and outputs' figures, for Prometheus."""
 
 from collections.abc import Iterator, Sequence
 
@@ -6,12 +6,14 @@ from prometheus_client import CollectorRegistry, ProcessCollector
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from ...sources.status import State, Status
+from ...sources.status import Status
+from ..status import OutputStatus
 
 
-def registry_for(statuses: Sequence[Status]) -> CollectorRegistry:
+def registry_for(statuses: Sequence[Status], outputs: Sequence[OutputStatus]) -> CollectorRegistry:
     registry = CollectorRegistry()
     registry.register(_SourceCollector(statuses))
+    registry.register(_OutputCollector(outputs))
     ProcessCollector(registry=registry)
     return registry
 
@@ -23,7 +25,7 @@ class _SourceCollector(Collector):
     def collect(self) -> Iterator[Metric]:
         up = GaugeMetricFamily("pyfacescan_up", "1 while frames are flowing", labels=["source"])
         for status in self._statuses:
-            up.add_metric([status.name], status.state is State.LIVE)
+            up.add_metric([status.name], status.is_up)
         yield up
         for family, name, attribute, meaning in (
             (CounterMetricFamily, "frames", "frames", "Frames received"),
@@ -37,4 +39,21 @@ class _SourceCollector(Collector):
             metric = family(f"pyfacescan_{name}", meaning, labels=["source"])
             for status in self._statuses:
                 metric.add_metric([status.name], getattr(status, attribute))
+            yield metric
+
+
+class _OutputCollector(Collector):
+    def __init__(self, outputs: Sequence[OutputStatus]) -> None:
+        self._outputs = outputs
+
+    def collect(self) -> Iterator[Metric]:
+        for family, name, attribute, meaning in (
+            (GaugeMetricFamily, "up", "is_up", "1 while the output works"),
+            (CounterMetricFamily, "failures", "failures", "Attempts to write that failed"),
+            (CounterMetricFamily, "lost", "lost", "Lines, events, pictures, frames or files that were lost"),
+            (CounterMetricFamily, "thinned_frames", "thinned", "Frames left out because the encoder was too slow"),
+        ):
+            metric = family(f"pyfacescan_output_{name}", meaning, labels=["output", "source"])
+            for status in self._outputs:
+                metric.add_metric([status.name, status.source or ""], getattr(status, attribute))
             yield metric

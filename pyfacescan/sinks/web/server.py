@@ -9,24 +9,28 @@ import asyncio
 import hmac
 import ipaddress
 import logging
+import math
 import os
 import threading
 from collections.abc import Sequence
 from pathlib import Path
+from time import perf_counter
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
 from prometheus_client import CONTENT_TYPE_LATEST, Counter, generate_latest
 
-from ...pipeline.results import Result
-from ...render.overlay import overlaid_bgr
+from ...render import Renderer
+from ...render.pictures import encode
 from ...sources.status import Status
-from ..pictures import encode
+from ..screen import Screen
+from ..status import OutputStatus
 from .metrics import registry_for
 
 TOKEN_VARIABLE = "PYFACESCAN_TOKEN"
 _SHORTEST_TOKEN = 8
 _LONGEST_SIDE = 960
+_VIEWER_SECONDS = 3.0
 _PAGE = Path(__file__).with_name("page")
 _PUBLIC_FILES = ("page.css", "page.js")
 _HEADERS = {
@@ -46,22 +50,32 @@ def is_loopback(host: str) -> bool:
         return False
 
 
-class Server:
-    def __init__(self, host: str, port: int, statuses: Sequence[Status], token: str | None) -> None:
+class Server(Screen):
+    def __init__(
+        self,
+        host: str,
+        port: int,
+        statuses: Sequence[Status],
+        outputs: Sequence[OutputStatus],
+        renderer: Renderer,
+        token: str | None,
+    ) -> None:
+        super().__init__("serve", renderer)
         if not token and not is_loopback(host):
             raise ValueError(
                 f"serving on {host} would show the cameras to the network; set a token in {TOKEN_VARIABLE}"
             )
         if token and not (len(token) >= _SHORTEST_TOKEN and token.isascii() and token.isprintable()):
             raise ValueError(f"{TOKEN_VARIABLE} needs at least {_SHORTEST_TOKEN} characters, all of them ASCII")
-        self._statuses, self._token = statuses, token
-        self._newest: dict[str, Result] = {}
+        self._statuses, self._outputs, self._token = statuses, outputs, token
+        self._asked_at: dict[str, float] = {}
         self._encoded: dict[str, tuple[int, asyncio.Future[bytes]]] = {}
-        self._registry = registry_for(statuses)
+        self._registry = registry_for(statuses, outputs)
         self._encodings = Counter("pyfacescan_served_pictures", "Pictures encoded for viewers", registry=self._registry)
         app = web.Application(middlewares=[self._guard])
         app.router.add_get("/", self._page)
         app.router.add_get("/status", self._status)
+        app.router.add_get("/outputs", self._output_status)
         app.router.add_get("/metrics", self._metrics)
         app.router.add_get(r"/picture/{index:\d{1,4}}", self._picture)
         app.router.add_get("/{file:page\\.(css|js)}", self._public_file)
@@ -78,8 +92,8 @@ class Server:
         self._thread = threading.Thread(target=self._loop.run_forever, name="pyfacescan server", daemon=True)
         self._thread.start()
 
-    def write(self, result: Result) -> None:
-        self._newest[result.source] = result
+    def looks_at(self, source: str) -> bool:
+        return perf_counter() - self._asked_at.get(source, -math.inf) < _VIEWER_SECONDS
 
     def close(self) -> None:
         asyncio.run_coroutine_threadsafe(self._runner.cleanup(), self._loop).result()
@@ -116,21 +130,29 @@ class Server:
         keys = ("name", "state", "reason", "fps", "detect_seconds", "faces", "dropped")
         return web.json_response([{key: getattr(status, key) for key in keys} for status in self._statuses])
 
+    async def _output_status(self, _: web.Request) -> web.Response:
+        keys = ("name", "source", "state", "reason", "lost")
+        return web.json_response([{key: getattr(status, key) for key in keys} for status in self._outputs])
+
     async def _metrics(self, _: web.Request) -> web.Response:
         return web.Response(body=generate_latest(self._registry), headers={"Content-Type": CONTENT_TYPE_LATEST})
 
     async def _picture(self, request: web.Request) -> web.Response:
-        """The newest picture, or 204 if there is none but the frame numbered `?after=`."""
+        """The newest picture, or 204 if there is none but the one numbered `?after=`."""
         index = int(request.match_info["index"])
         if index >= len(self._statuses):
             raise web.HTTPNotFound
-        result = self._newest.get(self._statuses[index].name)
-        if result is None or str(result.frame) == request.query.get("after"):
+        source = self._statuses[index].name
+        self._asked_at[source] = perf_counter()
+        number, result = self.newest.get(source, (0, None))
+        if result is None or str(number) == request.query.get("after"):
             return web.Response(status=204)
-        frame, jpeg = self._encoded.get(result.source, (None, None))
-        if jpeg is None or frame != result.frame:  # viewers share one encoding
-            jpeg = self._loop.run_in_executor(None, lambda: encode(overlaid_bgr(result, _LONGEST_SIDE), quality=80))
-            self._encoded[result.source] = result.frame, jpeg
+        encoded, jpeg = self._encoded.get(source, (None, None))
+        if jpeg is None or encoded != number:  # viewers share one encoding
+            jpeg = self._loop.run_in_executor(
+                None, lambda: encode(self.renderer.bgr(result, _LONGEST_SIDE), quality=80)
+            )
+            self._encoded[source] = number, jpeg
             self._encodings.inc()
-        headers = {"X-Frame": str(result.frame)}
+        headers = {"X-Frame": str(number)}
         return web.Response(body=await asyncio.shield(jpeg), content_type="image/jpeg", headers=headers)

@@ -9,14 +9,17 @@ import os
 import subprocess
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from ...pipeline.events import Event
 from ...pipeline.results import Result
-from ...render.overlay import overlaid_bgr
+from ...render import Renderer
+from ...render.overlay import caption
+from ...render.sizes import SCREEN_SIDE
+from ...sources.status import Status
+from ..screen import Screen
 from .process import NO_OPENCV
-
-LONGEST_SIDE = 1280
 
 _log = logging.getLogger(__name__)
 
@@ -25,12 +28,14 @@ def has_display() -> bool:
     return sys.platform in ("darwin", "win32") or bool(os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"))
 
 
-class Window:
+class Window(Screen):
     """One window for each source, showing its newest result. `on_close` is called when the user closes one."""
 
-    def __init__(self, mirror: bool, on_close: Callable[[], None]) -> None:
-        self._mirror, self._on_close = mirror, on_close
-        self._newest: dict[str, Result] = {}
+    def __init__(
+        self, statuses: Sequence[Status], renderer: Renderer, mirror: bool, on_close: Callable[[], None]
+    ) -> None:
+        super().__init__("window", renderer)
+        self._statuses, self._mirror, self._on_close = statuses, mirror, on_close
         self._changed = threading.Event()
         self._over = False
         self._process = subprocess.Popen(
@@ -45,10 +50,12 @@ class Window:
         for job in (self._feed, self._await_exit):
             threading.Thread(target=job, name="pyfacescan window", daemon=True).start()
 
-    def write(self, result: Result) -> None:
-        if not self._over:
-            self._newest[result.source] = result
-            self._changed.set()
+    def write(self, item: Result | Event) -> None:
+        super().write(item)
+        self._changed.set()
+
+    def looks_at(self, source: str) -> bool:
+        return not self._over
 
     def close(self) -> None:
         self._over = True
@@ -58,12 +65,18 @@ class Window:
 
     def _feed(self) -> None:
         assert self._process.stdin
+        shown: dict[str, int] = {}
         with contextlib.suppress(OSError), self._process.stdin as pipe:  # `_await_exit` tells why it broke
             while self._changed.wait() and not self._over:
                 self._changed.clear()
-                for source in list(self._newest):
-                    image = overlaid_bgr(self._newest.pop(source), LONGEST_SIDE, self._mirror)
-                    pipe.write(json.dumps([f"pyfacescan: {source}", *image.shape[:2]]).encode() + b"\n")
+                for status in self._statuses:
+                    number, result = self.newest.get(status.name, (0, None))
+                    if result is None or number == shown.get(status.name):
+                        continue
+                    shown[status.name] = number
+                    image = self.renderer.bgr(result, SCREEN_SIDE, self._mirror)
+                    caption(image, f"{status.fps:.1f} fps" if status.is_up else status.state)
+                    pipe.write(json.dumps([f"pyfacescan: {status.name}", *image.shape[:2]]).encode() + b"\n")
                     pipe.write(image.data)
                     pipe.flush()
 

@@ -76,7 +76,7 @@ def test_the_host_header_is_checked(serve):
 
 def test_another_address_needs_a_token(run, clip):
     command = run("watch", clip, "--serve", "0.0.0.0:0")
-    assert command.status == 1
+    assert command.status == 2
     assert "PYFACESCAN_TOKEN" in command.stderr
 
 

@@ -52,13 +52,21 @@ function showStatus(status, index) {
     `${status.fps.toFixed(1)} fps · ${detection} · ${faces} · ${status.dropped} dropped`;
 }
 
+function troubleOf(outputs) {
+  return outputs
+    .filter((output) => output.state !== "ok" || output.lost)
+    .map(({ source, name, state, reason, lost }) => `${source ? `${source}: ` : ""}--${name} is ${state}, ${lost} lost (${reason}).`)
+    .join(" ");
+}
+
 async function refresh() {
   try {
     const response = await get("status");
     form.hidden = response.status !== 401;
-    notice.textContent = !form.hidden && sessionStorage.token ? "That token was refused." : "";
+    if (!form.hidden) notice.textContent = sessionStorage.token ? "That token was refused." : "";
     const statuses = form.hidden ? await response.json() : [];
     statuses.forEach(showStatus);
+    if (form.hidden) notice.textContent = troubleOf(await (await get("outputs")).json());
     while (cameras.children.length > statuses.length) cameras.lastElementChild.remove();
   } catch {
     notice.textContent = "pyfacescan does not answer. Trying again.";

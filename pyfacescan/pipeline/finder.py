@@ -1,0 +1,59 @@
+"""The step from a frame to its result, live and in batches alike."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from time import perf_counter
+
+from .._core import Profile
+from ..detector import Detector
+from ..faces import Faces
+from ..media.frame import Frame
+from ..tracker import Tracker
+from .regions import Box, Polygon, Regions
+from .results import Result, unix_time_of
+
+
+class Finder:
+    """Turns the frames of one source into results."""
+
+    def __init__(
+        self,
+        source: str,
+        detector: Detector,
+        track: bool,
+        ignore: Sequence[Box] = (),
+        profile: Profile | None = None,
+        zones: Sequence[Polygon] = (),
+    ) -> None:
+        self.source, self.detector, self._profile = source, detector, profile
+        self._tracker = Tracker(detector) if track else None
+        self._regions = Regions(zones, ignore)
+
+    @property
+    def tracks(self) -> bool:
+        return self._tracker is not None
+
+    def __call__(self, frame: Frame) -> Result:
+        began, tracked = perf_counter(), None
+        if frame.is_empty:
+            faces = Faces.empty()
+        elif self._tracker is None:
+            faces = self.detector.detect(frame.picture, frame.pixel_aspect, profile=self._profile)
+        else:
+            tracked = self._tracker.step(frame.picture, frame.time, frame.pixel_aspect, profile=self._profile)
+            faces = tracked.faces
+        faces = self._regions.select(faces)
+        seconds = perf_counter() - began
+        return Result(
+            self.source, frame.number, frame.time, *frame.size, faces, seconds, unix_time_of(frame), frame, tracked
+        )
+
+    def shows_face(self, frame: Frame) -> bool:
+        """A search that leaves the tracker alone. Any thread may call it."""
+        return len(self._regions.select(self.detector.detect(frame.picture, frame.pixel_aspect))) > 0
+
+    def reset(self) -> None:
+        """End every id, since the frames have stopped."""
+        if self._tracker:
+            self._tracker.end()
