@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from time import perf_counter
 
 from pyfacescan.pipeline.results import Result
 from pyfacescan.sources.files import FileSource
 
 from . import terminal
+
+_MOST_KINDS = 12
 
 
 def _count(number: int, noun: str) -> str:
@@ -17,7 +20,7 @@ def _count(number: int, noun: str) -> str:
 class Tally:
     def __init__(self, files: int, bar: bool, list_files: bool) -> None:
         self._list_files = list_files
-        self._files = self._frames = self._file_frames = self._file_faces = 0
+        self._resumed = self._files = self._frames = self._file_frames = self._file_faces = 0
         self._began = perf_counter()
         self._bar = None
         if bar:
@@ -37,12 +40,12 @@ class Tally:
             share = min(result.time / file_seconds, 0.999) if file_seconds else 0.0
             rate = self._frames / (perf_counter() - self._began)
             description = f"{self._frames:,} frames, {rate:,.0f} fps"
-            self._bar.update(self._task, completed=self._files + share, description=description)
+            self._bar.update(self._task, completed=self._resumed + self._files + share, description=description)
 
     def end_file(self, file: FileSource) -> None:
         if self._list_files and self._file_frames:
             found = _count(self._file_faces, "face")
-            if not file.is_still:
+            if self._file_frames > 1:
                 found = (
                     f"{_count(self._file_frames, 'frame')}, {self._file_faces / self._file_frames:.1f} faces a frame"
                 )
@@ -50,14 +53,25 @@ class Tally:
         self._files += 1
         self._file_frames = self._file_faces = 0
 
+    def pass_file(self) -> None:
+        self._resumed += 1
+        if self._bar:
+            self._bar.update(self._task, completed=self._resumed + self._files)
+
     def close(self) -> None:
         if self._bar:
             self._bar.stop()
 
-    def summarise(self, failures: int) -> None:
+    def summarise(self, failures: int, passed_over: Counter[str]) -> None:
+        if self._resumed:
+            terminal.say(f"{_count(self._resumed, 'file')} taken from the journal of an earlier run")
         if self._frames > 1:
             seconds = perf_counter() - self._began
             terminal.say(
                 f"{_count(self._frames, 'frame')} of {_count(self._files, 'file')} in {seconds:.1f} s "
                 f"({self._frames / seconds:,.0f} fps)" + (f"; {failures} failed" if failures else "")
             )
+        if passed_over:
+            kinds = [f"{number:,} {kind}" for kind, number in passed_over.most_common(_MOST_KINDS)]
+            more = ["others"] * (len(passed_over) > _MOST_KINDS)
+            terminal.say(f"passed over {_count(passed_over.total(), 'file')}: {', '.join(kinds + more)}")

@@ -18,9 +18,10 @@ from .faces import Face, Faces
 from .tracker import Tracker
 
 if TYPE_CHECKING:
+    from .archive.scanning import scan
     from .pipeline.live import watch
 
-__all__ = ["Detector", "Face", "Faces", "Profile", "Tracker", "features", "simd_target", "watch"]
+__all__ = ["Detector", "Face", "Faces", "Profile", "Tracker", "features", "scan", "simd_target", "watch"]
 
 
 def __getattr__(name: str) -> object:
@@ -28,4 +29,8 @@ def __getattr__(name: str) -> object:
         from .pipeline.live import watch
 
         return watch
+    if name == "scan":
+        from .archive.scanning import scan
+
+        return scan
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -1,7 +1,7 @@
 """The README's and the manual's examples run, and their links lead somewhere.
 
-A block fenced as `python` runs on its own, in a folder that has photo.jpg, talk.mp4 and labels.jsonl; every camera is
-that clip. Code that is only shown is fenced as `py`.
+A block fenced as `python` runs on its own, in a folder that has photo.jpg, talk.mp4, labels.jsonl, faces.parquet
+and arcface.onnx; every camera is that clip. Code that is only shown is fenced as `py`.
 """
 
 import json
@@ -26,12 +26,28 @@ def blocks(language):
             yield pytest.param(block[1], id=f"{page.name}:{len(text[: block.start(1)].splitlines())}")
 
 
+def stand_in_recogniser():
+    """An ONNX model with a recogniser's input, whose embedding is the pixels."""
+
+    def field(number, *parts):
+        return bytes([number << 3 | 2, sum(map(len, parts))]) + b"".join(parts)
+
+    def floats(name, *shape):
+        sides = (field(1, bytes([8, side]) if side else field(2, b"n")) for side in shape)
+        return field(1, name), field(2, field(1, b"\x08\x01", field(2, *sides)))
+
+    node = field(1, field(1, b"x"), field(2, b"y"), field(4, b"Flatten"))
+    graph = field(7, node, field(2, b"g"), field(11, *floats(b"x", 1, 3, 112, 112)), field(12, *floats(b"y", 1, 0)))
+    return b"\x08\x07" + graph + field(8, b"\x10\x0d")
+
+
 @pytest.fixture
 def readers_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     portrait().save("photo.jpg")
     write_clip("talk.mp4", frames=3)
     Path("labels.jsonl").write_text(json.dumps({"image": "photo.jpg", "faces": [FACE]}))
+    Path("arcface.onnx").write_bytes(stand_in_recogniser())
     watch = pyfacescan.watch
 
     def watch_the_clip(*sources, **settings):
@@ -43,6 +59,9 @@ def readers_folder(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("code", list(blocks("python")))
 def test_an_example_runs(readers_folder, code):
+    if "faces.parquet" in code:
+        detect = _parse(["detect", "talk.mp4", "--table", "faces.parquet"])
+        assert detect.run(detect) == 0
     exec(code, {"__name__": "__main__"})
 
 

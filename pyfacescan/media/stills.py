@@ -33,6 +33,8 @@ _START_OF_SCAN, _END_OF_JPEG = b"\xff\xda", b"\xff\xd9"
 _LOST_PIXELS = re.compile("premature end|bad huffman code", re.IGNORECASE)
 # A JPEG is reduced only so far that the smallest face wanted keeps this many pixels.
 _SMALLEST_REDUCED_FACE = 32
+_SIGNATURES = re.compile(rb"\x89PNG|RIFF....WEBP|II\*\0|MM\0\*|BM....\0{4}|....ftyp(avi[fs]|hei[cx]|mif1)", re.DOTALL)
+_JPEG_STREAM_BYTES = 4 << 20
 _TIFF_PREVIEW_OR_MASK = 0b101
 _HEIF_TURN = re.compile(rb"\0\0\0\x09(irot[\x01-\x03]|imir)")
 
@@ -114,13 +116,20 @@ def is_animated(path: Path) -> bool:
         return False  # reading it will tell what is wrong
 
 
-def is_image(head: bytes) -> bool:
-    """Whether a file that begins so is one of our formats. Many JPEGs in a row are a video."""
-    if head[4:8] == b"ftyp":
-        return head[8:12] in (b"avif", b"avis", b"heic", b"heix", b"mif1")
-    if head.startswith(b"\xff\xd8\xff"):
-        return head.count(_END_OF_JPEG + b"\xff\xd8\xff") < 3
-    return bool(re.match(rb"\x89PNG|GIF8[79]a|RIFF....WEBP|II\*\0|MM\0\*|BM....\0\0\0\0", head, re.DOTALL))
+def is_image(path: Path) -> bool:
+    """Whether its content is for this reader. An animated GIF is a video, and so are many JPEGs in a row."""
+    try:
+        if not path.is_file():  # what is read of a pipe would be gone
+            return False
+        with path.open("rb") as file:
+            head = file.read(12)
+            if head.startswith(b"\xff\xd8\xff"):
+                return file.read(_JPEG_STREAM_BYTES).count(_END_OF_JPEG + head[:3]) < 3
+    except OSError:
+        return False
+    if head.startswith(b"GIF8"):
+        return not is_animated(path)
+    return bool(_SIGNATURES.match(head))
 
 
 @contextmanager

@@ -34,7 +34,9 @@ class _Stay:
 class Visits:
     """A pure step over one source's results, which reads no clock. `run` keeps the visit ids of two runs apart."""
 
-    def __init__(self, threshold: float, run: str = "") -> None:
+    def __init__(self, threshold: float, run: str = "", every: float = 0) -> None:
+        # Of a video that is sampled `every` so many seconds, one frame may be all that is seen of a visit.
+        self._sample_credit = every if every >= CONVINCING_SECONDS else 0
         # Video gives a false alarm many tries, so a visit takes more than the detector's threshold.
         self._convincing = (1 + threshold) / 2
         self._run = run
@@ -86,7 +88,7 @@ class Visits:
         if stay.told:
             is_better = stay.best.quality > stay.told.quality + _WORTHWHILE_GAIN
             return "update" if is_better and self._time - stay.told_at >= _UPDATE_SECONDS else None
-        stay.credit += step * (convincing and stay.was_convincing)
+        stay.credit += step * (convincing and stay.was_convincing) + self._sample_credit * convincing
         stay.was_convincing = convincing
         if stay.credit < CONVINCING_SECONDS - 0.005:
             return None

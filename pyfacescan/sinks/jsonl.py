@@ -86,6 +86,10 @@ class JsonLines(Output):
             if live and not self._path.is_fifo():
                 self._open()
 
+    def start(self) -> None:
+        """Make the file now, though nothing may come to be written in it."""
+        self._current_file()
+
     def reopen(self) -> None:
         self._stale = self._path is not None
 
@@ -104,7 +108,7 @@ class JsonLines(Output):
             record = record_of(item, self._run)
         try:
             with self._turn, writing(self._path or "the standard output"):
-                _write_line(file, self._line_start + msgspec.json.format(msgspec.json.encode(record), indent=0) + b"\n")
+                write_line(file, self._line_start + msgspec.json.format(msgspec.json.encode(record), indent=0) + b"\n")
             self._line_start = b""
         except BrokenPipeError:
             if self._on_hangup:
@@ -146,7 +150,7 @@ class EventLines(JsonLines):
     option = "events"
 
 
-def _write_line(file: FileIO, line: bytes) -> None:
+def write_line(file: FileIO, line: bytes) -> None:
     written = 0
     try:
         while written < len(line):

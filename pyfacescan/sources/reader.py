@@ -67,7 +67,7 @@ def source_for(camera: Camera, sound: bool = False) -> Source:
         file.check()
     except SourceError as error:
         raise SourceError(f"{camera.label}: {error}") from None
-    if file.is_still and camera.rotate:
+    if file.is_image and camera.rotate:
         raise ValueError(f"{camera.label}: rotate turns cameras and videos, not images")
     return file
 

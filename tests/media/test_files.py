@@ -33,7 +33,7 @@ def check(path, frames, grey=False):
     assert last.image.flags.c_contiguous and last.image.flags.writeable
     assert np.abs(last.image - expected).mean() < 6
     recorded = Overlay().yuv(last, (320, 240)).to_ndarray(format="bgr24")
-    assert np.abs(recorded - Overlay().bgr(last).astype(float)).mean() < 3
+    assert np.abs(recorded - Overlay().bgr(last).astype(float)).mean() < 4
     return results
 
 

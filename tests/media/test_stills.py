@@ -107,8 +107,10 @@ def test_an_mpo_is_one_picture(tmp_path):
 
 
 def test_an_image_is_known_by_its_first_bytes(photo, clip):
-    assert is_image(photo.read_bytes())
-    assert not any(map(is_image, [photo.read_bytes() * 5, clip.read_bytes(), b"BMW service notes", b""]))
+    assert is_image(photo)
+    for data in (photo.read_bytes() * 5, clip.read_bytes(), b"BMW service notes", b""):
+        photo.write_bytes(data)
+        assert not is_image(photo)
 
 
 @pytest.mark.parametrize("mode", ["RGB", "L", "CMYK"])
