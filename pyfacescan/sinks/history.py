@@ -1,0 +1,122 @@
+"""Putting visits into the history, and taking old ones out."""
+
+from __future__ import annotations
+
+import io
+import logging
+import threading
+import time
+from collections import deque
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from PIL import Image
+
+from ..pipeline.events import Event
+from ..storage.history import History, Visit
+from ..storage.retention import DAY_SECONDS
+from . import Output
+
+_PICTURE_SIDE = 384
+_SWEEP_SECONDS = 1.0
+
+_log = logging.getLogger(__name__)
+
+
+class HistoryWriter(Output):
+    takes = (Event,)
+    depth = 500
+    retries = True
+    wants_pictures = True
+
+    def __init__(self, history: History, days: Mapping[str, float], replaced: Iterable[Path] = ()) -> None:
+        """`days` says how long a source's visits are kept. One that it leaves out keeps them all.
+
+        `replaced` are the files that this run writes over, which will then not show the earlier visits.
+        """
+        super().__init__("history" if history.path else "serve")
+        self.history, self._days, self._replaced = history, days, list(replaced)
+        self.deleted_files: deque[Path] = deque()
+        """Where retention reports."""
+        self._open: dict[str, Visit] = {}
+        self._sweep_failed = False
+        self._closing = threading.Event()
+        self._sweeper = threading.Thread(target=self._keep_sweeping, name="pyfacescan history", daemon=True)
+
+    def start(self) -> None:
+        for path in self._replaced:
+            self.history.forget(path, with_visits=False)
+        self._sweeper.start()
+
+    def accept(self, event: Event) -> Event | None:
+        # In an outage the queue's room is for starts and ends, and an end has the best picture anyway.
+        return event if event.visit and (event.kind != "update" or self.status.is_up) else None
+
+    def write(self, event: Event) -> None:
+        assert event.visit and event.best and event.duration is not None
+        if self._was_removed():
+            self.history.reopen()
+            self._open.clear()
+            self.status.lose(f"{self.history.path} was removed; beginning a new one")
+        known = self._open.get(event.visit)
+        started = event.unix_time - (0 if event.kind == "start" else event.duration)
+        visit = Visit(
+            event.visit,
+            event.source,
+            known.started if known else round(started, 3),
+            round(event.duration, 3),
+            "ended" if event.kind == "end" else "open",
+            event.id,
+            event.record()["best"],
+            Path(event.snapshot) if event.snapshot else known and known.snapshot,
+            Path(event.clip) if event.clip else known and known.clip,
+            event.clip_time if event.clip else known and known.clip_time,
+        )
+        jpeg = None if known and known.best == visit.best else event.best.jpeg
+        self.history.save(visit, jpeg=jpeg and _shrunk(jpeg))
+        self._open[event.visit] = visit
+        if event.kind == "end":
+            del self._open[event.visit]
+
+    def close(self) -> None:
+        self._closing.set()
+        if self._sweeper.is_alive():
+            self._sweeper.join()
+            self._sweep()
+        self.history.close()
+
+    def _was_removed(self) -> bool:
+        return bool(self.history.path and not self.history.path.exists())
+
+    def _keep_sweeping(self) -> None:
+        while not self._closing.is_set():
+            self._sweep()
+            self._closing.wait(_SWEEP_SECONDS)
+
+    def _sweep(self) -> None:
+        deleted = 0
+        try:
+            while self.deleted_files:
+                deleted += self.history.forget(self.deleted_files[0])
+                self.deleted_files.popleft()
+            for source, days in self._days.items():
+                before = time.time() - days * DAY_SECONDS
+                # The pause lets new visits in.
+                while not self._closing.wait(0.005) and (count := self.history.expire(source, before)):
+                    deleted += count
+            if deleted:
+                self.history.scrub()
+                _log.info("deleted %d old %s from the history", deleted, "visit" if deleted == 1 else "visits")
+        except OSError as error:
+            if not self._sweep_failed:
+                _log.warning("old visits stay for now: %s", error)
+            self._sweep_failed = True
+        else:
+            self._sweep_failed = False
+
+
+def _shrunk(jpeg: bytes) -> bytes:
+    with Image.open(io.BytesIO(jpeg)) as picture:
+        picture.thumbnail((_PICTURE_SIDE, _PICTURE_SIDE))
+        picture.save(small := io.BytesIO(), "JPEG", quality=85)
+    return small.getvalue()
