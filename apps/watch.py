@@ -51,9 +51,14 @@ def add_run_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--sound", action="store_true", help="record the cameras' sound too")
     group.add_argument("--segment", type=options.positive, metavar="SECONDS", help="start a new video file this often")
     group.add_argument("--snapshots", metavar="FOLDER", help="save the best picture of each visit")
-    group.add_argument("--keep", type=options.positive, metavar="DAYS", help="delete our older videos and snapshots")
+    group.add_argument(
+        "--keep", type=options.positive, metavar="DAYS", help="delete our older videos, snapshots and history"
+    )
     group.add_argument("--keep-size", metavar="SIZE", help="delete the oldest of them beyond this size, such as 50G")
-    group.add_argument("--serve", metavar="[HOST:]PORT", help="serve a page of the cameras, and /metrics")
+    group.add_argument("--serve", metavar="[HOST:]PORT", help="serve a page of cameras and visits, and /metrics")
+    group.add_argument("--history", metavar="FILE", help="keep the visits in this SQLite file, across restarts")
+    group.add_argument("--webhook", metavar="URL", help="post each event there as JSON")
+    group.add_argument("--mqtt", metavar="URL", help="publish events to mqtt://HOST, and cameras to Home Assistant")
     options.leave_defaults_to_settings(parser)
 
 

@@ -24,6 +24,9 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     overwrite: bool = False
     keep_size: str | None = None
     serve: int | str | None = None
+    history: str | None = None
+    webhook: str | None = None
+    mqtt: str | None = None
 
     def __post_init__(self) -> None:
         require_positive(self, "duration")

@@ -27,6 +27,9 @@ class Output:
         """`name` is its option's. With a `source` it is given only that one's items."""
         self.status = OutputStatus(name, source)
 
+    def start(self) -> None:
+        """The run begins, and can no longer be refused."""
+
     def accept(self, item: Any) -> Any:
         """What is to wait in the queue for `item`, or None. It runs in the sender's thread, and must be quick."""
         return item

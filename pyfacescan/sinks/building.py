@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import logging
-import os
 from collections import Counter
 from collections.abc import Iterator
+from datetime import datetime
 from pathlib import Path
 
 from ..pipeline.live import Watch
@@ -34,15 +34,21 @@ def open_outputs(settings: Settings, watch: Watch) -> Outputs:
     outputs = Outputs(watch, Overlay())
     try:
         days: dict[Shelf, float | None] = {}
+        replaced: list[Path] = []
         for name, camera in watch.cameras.items():
             for output, shelf in _camera_outputs(name, camera, watch, guard, outputs.renderer):
                 outputs.add(output)
-                if shelf.pattern.is_timed and (camera.keep or settings.keep_size):
+                if not shelf.pattern.is_timed:
+                    replaced.append(shelf.pattern.path(shelf.name, datetime.now()))
+                elif camera.keep or settings.keep_size:
                     days[shelf] = camera.keep
-        if not days and (settings.keep_size or any(camera.keep for camera in watch.cameras.values())):
+        keeps_days = any(camera.keep for camera in watch.cameras.values())
+        if not days and (settings.keep_size or (keeps_days and not settings.history)):
             option = "--keep-size" if settings.keep_size else "--keep"
             raise ValueError(f"{option} needs --snapshots, or --output or --record with --segment or a time pattern")
         retention = Retention(days, settings.keep_bytes)
+        for output in _visit_outputs(settings, watch, guard, outputs, retention, replaced):
+            outputs.add(output)
         for output in _shared_outputs(settings, watch, guard, outputs):
             outputs.add(output)
     except BaseException:
@@ -69,6 +75,7 @@ def _check(settings: Settings, cameras: list[Camera]) -> None:
         if camera.record_url and not camera.record:
             raise ValueError(f"{camera.label}: record_url needs --record")
         visits = {"events": settings.events, "snapshots": camera.snapshots, "record_on": camera.record_on == "visits"}
+        visits |= {"history": settings.history, "webhook": settings.webhook, "mqtt": settings.mqtt}
         for key, wanted in visits.items():
             if wanted and camera.track is False:
                 raise ValueError(f"{_option(key)} needs tracking to tell a visit; leave out --no-track")
@@ -119,13 +126,36 @@ def _camera_outputs(
         yield snapshots, snapshots.shelf
 
 
-def _shared_outputs(settings: Settings, watch: Watch, guard: Guard, outputs: Outputs) -> Iterator[Output]:
-    if settings.address:
-        from .web.server import TOKEN_VARIABLE, Server
+def _visit_outputs(
+    settings: Settings, watch: Watch, guard: Guard, outputs: Outputs, retention: Retention, replaced: list[Path]
+) -> Iterator[Output]:
+    # An empty URL is refused: it is an unset variable, and its owner would wait for alerts in vain.
+    if settings.mqtt is not None:
+        from .delivery.mqtt import Mqtt
 
-        token = os.environ.get(TOKEN_VARIABLE)
-        yield (server := Server(*settings.address, watch.statuses, outputs.statuses, outputs.renderer, token))
+        yield Mqtt(settings.mqtt, watch.statuses, with_pictures=not outputs.renderer.hides_faces)
+    if settings.webhook is not None:
+        from .delivery.webhook import Webhook
+
+        yield Webhook(settings.webhook)
+    if settings.history or settings.address:
+        from ..storage.history import History
+        from .history import HistoryWriter
+
+        if path := Path(settings.history) if settings.history else None:
+            guard.check(path, replacing=False)
+            guard.reserve(path)
+        days = {name: camera.keep for name, camera in watch.cameras.items() if camera.keep}
+        yield (writer := HistoryWriter(History(path), days, replaced))
+        retention.on_delete.append(writer.deleted_files.append)
+    if settings.address:
+        from .web.server import Server
+
+        yield (server := Server(settings.address, watch, outputs.statuses, outputs.renderer, writer.history))
         _log.info("serving %s", server.url)
+
+
+def _shared_outputs(settings: Settings, watch: Watch, guard: Guard, outputs: Outputs) -> Iterator[Output]:
     if settings.jsonl or settings.events:
         from .jsonl import STANDARD_OUTPUT, EventLines, JsonLines
 

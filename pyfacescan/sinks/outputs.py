@@ -49,6 +49,8 @@ class Outputs:
 
     def run(self) -> None:
         """Hand the watch's results and events out until it ends."""
+        for outlet in self._outlets:
+            outlet.output.start()
         threading.Thread(target=self._supervise, name="pyfacescan outputs", daemon=True).start()
         routes = {status.name: _outlets_for(self._outlets, status.name, Result) for status in self._watch.statuses}
         for item in self._watch.flow(

@@ -1,88 +1,77 @@
-const PICTURE_MS = 66;
+// Asks once a second how things are, and for the token when it is needed.
+
+import { forgetActivity, showActivity } from "./activity.js";
+import { showCameras, showCamerasUnknown } from "./cameras.js";
+import { Refusal, counted, element, find, getJson, sleep, storedToken, visible } from "./common.js";
+import { describeTimeline, follow, reload } from "./timeline.js";
+import { showOpenedVisit } from "./viewer.js";
+
 const STATUS_MS = 1000;
-const form = document.querySelector("form");
-const notice = document.querySelector("#notice");
-const cameras = document.querySelector("main");
+const login = find("#login");
+const health = find("#health");
+let run = null;
 
-const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
-// Animation frames do not come in a hidden tab, so no pictures are asked for then.
-const visible = () => new Promise(requestAnimationFrame);
-
-function get(path) {
-  const headers = sessionStorage.token ? { Authorization: `Bearer ${sessionStorage.token}` } : {};
-  return fetch(path, { headers, signal: AbortSignal.timeout(10000) });
+function troubleOf({ source, name, state, reason, lost }) {
+  const label = `${source ? `${source}: ` : ""}--${name}`;
+  if (state !== "ok") return `${label} is ${state}: ${reason}${lost ? ` (${lost.toLocaleString()} lost)` : ""}`;
+  return lost ? `${label} has lost ${lost.toLocaleString()}: ${reason}` : null;
 }
 
-async function showPictures(section, index) {
-  const canvas = section.querySelector("canvas");
-  while (section.isConnected) {
-    await visible();
-    const pause = sleep(PICTURE_MS);
-    try {
-      const response = await get(`picture/${index}?after=${section.dataset.frame ?? ""}`);
-      if (response.status === 200) {
-        const picture = await createImageBitmap(await response.blob());
-        [canvas.width, canvas.height] = [picture.width, picture.height];
-        canvas.getContext("2d").drawImage(picture, 0, 0);
-        picture.close();
-        section.dataset.frame = response.headers.get("X-Frame");
-      } else if (response.status !== 204 || section.dataset.state !== "live") {
-        await sleep(STATUS_MS);
-      }
-    } catch {
-      await sleep(STATUS_MS);
-    }
-    await pause;
-  }
+function showHealth(text, isWell, troubles = []) {
+  if (health.textContent !== text) health.textContent = text;
+  health.className = isWell ? "well" : "unwell";
+  const list = find("#troubles");
+  if (list.textContent === troubles.join("")) return;
+  list.replaceChildren(...troubles.map((textContent) => element("li", { textContent })));
 }
 
-function showStatus(status, index) {
-  if (!cameras.children[index]) {
-    cameras.append(document.querySelector("template").content.cloneNode(true));
-    showPictures(cameras.children[index], index);
-  }
-  const section = cameras.children[index];
-  const faces = `${status.faces} ${status.faces === 1 ? "face" : "faces"}`;
-  const detection = `${(status.detect_seconds * 1000).toFixed(2)} ms to detect`;
-  section.dataset.state = status.state;
-  section.querySelector("h2").textContent = status.name;
-  section.querySelector(".state").textContent = status.state;
-  section.querySelector(".reason").textContent = status.reason;
-  section.querySelector(".figures").textContent =
-    `${status.fps.toFixed(1)} fps · ${detection} · ${faces} · ${status.dropped} dropped`;
-}
-
-function troubleOf(outputs) {
-  return outputs
-    .filter((output) => output.state !== "ok" || output.lost)
-    .map(({ source, name, state, reason, lost }) => `${source ? `${source}: ` : ""}--${name} is ${state}, ${lost} lost (${reason}).`)
-    .join(" ");
+function askForToken() {
+  if (login.hidden) run = null;
+  find("main").hidden = true;
+  login.hidden = false;
+  find("p", login).textContent = storedToken() ? "That token was refused." : "";
+  showCameras([]);
+  showHealth("", true);
 }
 
 async function refresh() {
+  const status = await getJson("api/status");
+  const { cameras, outputs } = status;
+  const troubles = outputs.map(troubleOf).filter(Boolean);
+  login.hidden = true;
+  find("main").hidden = false;
+  describeTimeline(status);
+  const isNewRun = status.run !== run;
+  run = status.run;
+  if (isNewRun) forgetActivity();
+  const visits = Promise.all([(isNewRun ? reload() : follow()).then(showOpenedVisit), showActivity(cameras)]);
+  showCameras(cameras);
+  await visits.catch((error) => troubles.push(`Visits cannot be shown: ${error.message}`));
+  const up = cameras.filter((camera) => camera.up).length;
+  const all = counted(cameras.length, "camera");
+  const isWell = up === cameras.length && outputs.every((output) => output.state === "ok");
+  showHealth(up === cameras.length ? `${all} up` : `${up} of ${all} up`, isWell, troubles);
+}
+
+async function refreshOrExplain() {
   try {
-    const response = await get("status");
-    form.hidden = response.status !== 401;
-    if (!form.hidden) notice.textContent = sessionStorage.token ? "That token was refused." : "";
-    const statuses = form.hidden ? await response.json() : [];
-    statuses.forEach(showStatus);
-    if (form.hidden) notice.textContent = troubleOf(await (await get("outputs")).json());
-    while (cameras.children.length > statuses.length) cameras.lastElementChild.remove();
-  } catch {
-    notice.textContent = "pyfacescan does not answer. Trying again.";
-    for (const section of cameras.children) {
-      section.dataset.state = section.querySelector(".state").textContent = "unknown";
-    }
+    await refresh();
+  } catch (error) {
+    if (error instanceof Refusal && error.status === 401) return askForToken();
+    showHealth("No connection", false, ["pyfacescan does not answer. Trying again."]);
+    showCamerasUnknown();
   }
 }
 
-form.addEventListener("submit", (event) => {
+login.addEventListener("submit", (event) => {
   event.preventDefault();
-  sessionStorage.token = form.token.value.replace(/[^ -~]/g, "?");
-  refresh();
+  for (const storage of [localStorage, sessionStorage]) storage.removeItem("token");
+  (login.remember.checked ? localStorage : sessionStorage).token = login.token.value.trim().replace(/[^ -~]/g, "?");
+  refreshOrExplain();
 });
 
 for (;;) {
-  await refresh();
+  await refreshOrExplain();
   await sleep(STATUS_MS);
+  await visible();
 }
