@@ -35,6 +35,11 @@ def add_detector_options(parser: argparse.ArgumentParser, tracking: bool = False
         metavar="SCORE",
         help="0 to 1; lower finds more faces, and more false alarms (default: the model's own)",
     )
+    group.add_argument(
+        "--any-orientation",
+        action="store_true",
+        help="also find faces on their side or upside down; up to 4 times slower",
+    )
     group.add_argument("--threads", type=int, metavar="N", help="threads for detection (default: all cores)")
     if tracking:
         group.add_argument(
@@ -45,7 +50,7 @@ def add_detector_options(parser: argparse.ArgumentParser, tracking: bool = False
 def detector_from(args: argparse.Namespace) -> Detector:
     from pyfacescan.detector import Detector
 
-    return Detector(args.model, args.min_face, args.max_face, args.threshold, args.threads)
+    return Detector(args.model, args.min_face, args.max_face, args.threshold, args.threads, args.any_orientation)
 
 
 def add_camera_options(parser: argparse.ArgumentParser) -> None:

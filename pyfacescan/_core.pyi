@@ -17,7 +17,14 @@ def simd_target() -> str: ...
 def use_simd_target(name: str, /) -> None: ...
 
 class Settings:
-    def __init__(self, min_face: float, max_face: float = ..., threshold: float = ..., threads: int = 1) -> None: ...
+    def __init__(
+        self,
+        min_face: float,
+        max_face: float = ...,
+        threshold: float = ...,
+        threads: int = 1,
+        any_orientation: bool = False,
+    ) -> None: ...
 
 class Profile:
     @property

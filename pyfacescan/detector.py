@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import os
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any, SupportsFloat
+from typing import Any, SupportsFloat
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,13 +13,10 @@ from numpy.typing import ArrayLike, NDArray
 from . import _core
 from .cores import usable_cores
 from .faces import Faces
-from .luma import pixels_of
+from .luma import Picture, pixels_of
 from .model import Model
 
-if TYPE_CHECKING:
-    from av import VideoFrame
-
-SMALLEST_FACE = 16
+SMALLEST_FACE = 8
 MAX_THREADS = 256
 
 
@@ -28,7 +25,8 @@ class Detector:
 
     `model` is a bundled model's name, a path or a `Model`. Face sizes are in pixels: the square root of a box's area.
     `threshold` is the lowest score returned, by default the model's own. `threads` defaults to the cores that the
-    process may use, and does not affect the result.
+    process may use, and does not affect the result. `any_orientation` also finds faces that lie on their side or upside
+    down, in up to four times as long.
     """
 
     def __init__(
@@ -38,6 +36,7 @@ class Detector:
         max_face: float | None = None,
         threshold: float | None = None,
         threads: int | None = None,
+        any_orientation: bool = False,
     ) -> None:
         _require("min_face", min_face, Real, SMALLEST_FACE, 1e6)
         if max_face is not None:
@@ -46,11 +45,21 @@ class Detector:
             _require("threshold", threshold, Real, 0, 1)
         if threads is not None:
             _require("threads", threads, Integral, 1, MAX_THREADS)
+        if not isinstance(any_orientation, bool | np.bool_):
+            raise TypeError(f"any_orientation is {any_orientation!r}; True or False is wanted")
         self._model = model if isinstance(model, Model) else Model.load(model)
-        self._given = {"min_face": min_face, "max_face": max_face, "threshold": threshold, "threads": threads}
+        self._given = {
+            "min_face": min_face,
+            "max_face": max_face,
+            "threshold": threshold,
+            "threads": threads,
+            "any_orientation": any_orientation,
+        }
         self._engine = self._model.engine
         self._threads = int(threads or min(usable_cores(), MAX_THREADS))
-        self._settings = _core.Settings(min_face, max_face or math.inf, log_odds(self.threshold), self.threads)
+        self._settings = _core.Settings(
+            min_face, max_face or math.inf, log_odds(self.threshold), self.threads, self.any_orientation
+        )
 
     @property
     def model(self) -> Model:
@@ -73,19 +82,21 @@ class Detector:
     def threads(self) -> int:
         return self._threads
 
+    @property
+    def any_orientation(self) -> bool:
+        return bool(self._given["any_orientation"])
+
     def detect(
         self,
-        image: NDArray[np.uint8] | VideoFrame,
+        image: Picture,
         pixel_aspect: SupportsFloat | None = 1,
         *,
         profile: _core.Profile | None = None,
     ) -> Faces:
-        """The faces in a grey, BGR or BGRA uint8 array or a decoded frame, best first."""
+        """The faces in a grey, BGR or BGRA uint8 array, a decoded frame or a PIL image, best first."""
         return Faces(*self._engine.detect(pixels_of(image, pixel_aspect), self._settings, profile))
 
-    def verify(
-        self, image: NDArray[np.uint8] | VideoFrame, boxes: ArrayLike, pixel_aspect: SupportsFloat | None = 1
-    ) -> Faces:
+    def verify(self, image: Picture, boxes: ArrayLike, pixel_aspect: SupportsFloat | None = 1) -> Faces:
         """What the model makes of (N, 4) boxes, each roughly on a face or not: a corrected row for each, in order.
 
         Neither the threshold nor the limits on size apply.

@@ -5,18 +5,14 @@ from __future__ import annotations
 import math
 import threading
 from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple, SupportsFloat
+from typing import NamedTuple, SupportsFloat
 
 import numpy as np
-from numpy.typing import NDArray
 
 from . import _core
 from .detector import Detector
 from .faces import Faces
-from .luma import pixels_of
-
-if TYPE_CHECKING:
-    from av import VideoFrame
+from .luma import Picture, pixels_of
 
 MEMORY_SECONDS = _core.MEMORY_SECONDS
 """How long a hidden face keeps its id. On a slow source it also keeps it through any one frame."""
@@ -53,7 +49,7 @@ class Tracker:
 
     def update(
         self,
-        image: NDArray[np.uint8] | VideoFrame,
+        image: Picture,
         timestamp: SupportsFloat | None = None,
         pixel_aspect: SupportsFloat | None = 1,
         *,
@@ -67,7 +63,7 @@ class Tracker:
 
     def step(
         self,
-        image: NDArray[np.uint8] | VideoFrame,
+        image: Picture,
         timestamp: SupportsFloat | None = None,
         pixel_aspect: SupportsFloat | None = 1,
         *,

@@ -16,6 +16,7 @@ struct Candidate {
   float score = 0;                            // log-odds
   std::array<float, 2 * kLandmarks> landmarks{};
   float quality = 0;   // only once it is reported
+  uint8_t turn = 0;    // quarter turns, clockwise, by which the face lies in the picture; the box is not turned
   uint16_t scale = 0;  // straight after a scan: which of its planes it was found on
 
   float size() const { return std::sqrt(width * height); }
@@ -37,6 +38,13 @@ inline float iou(const Candidate& a, const Candidate& b) {
 inline bool is_same_face(const Candidate& a, const Candidate& b, float least_iou = 0.33f, float least_covered = 0.7f) {
   const float shared = shared_area(a, b), area_a = a.width * a.height, area_b = b.width * b.height;
   return shared > std::min(least_iou * (area_a + area_b - shared), least_covered * std::min(area_a, area_b));
+}
+
+inline void move_by(Candidate& face, float across, float down) {
+  face.x += across;
+  face.y += down;
+  for (int point = 0; point < kLandmarks; ++point)
+    face.landmarks[2 * point] += across, face.landmarks[2 * point + 1] += down;
 }
 
 // Moves `face` the given share of the way to `goal`. Its score stays.

@@ -72,8 +72,8 @@ py::dict stage_figures(const Profile& profile) {
 void bind_detection(py::module_& module) {
   module.attr("MEMORY_SECONDS") = kMemorySeconds;
   py::class_<Settings>(module, "Settings")
-      .def(py::init<float, float, float, int>(), py::arg("min_face"), py::arg("max_face") = kUnbounded,
-           py::arg("threshold") = -kUnbounded, py::arg("threads") = 1);
+      .def(py::init<float, float, float, int, bool>(), py::arg("min_face"), py::arg("max_face") = kUnbounded,
+           py::arg("threshold") = -kUnbounded, py::arg("threads") = 1, py::arg("any_orientation") = false);
   py::class_<Profile>(module, "Profile", "Pass one as `profile=` to learn where the time of that call went.")
       .def(py::init())
       .def_property_readonly("stages", stage_figures, "Stage name -> (seconds, survivors or None), in order.");

@@ -1,6 +1,9 @@
 #include "detect/model.hpp"
 
+#include "base/turns.hpp"
+#include "detect/turned_image.hpp"
 #include "stages/kinds.hpp"
+#include "stages/merge.hpp"
 
 namespace facescan {
 namespace {
@@ -16,6 +19,16 @@ bool is_known(const Candidate& face, const Search& search) {
   return std::ranges::any_of(search.known, [&](const Candidate& known) { return is_same_face(face, known); });
 }
 
+void run_stages(std::span<const std::unique_ptr<const Stage>> stages, const Search& search, Candidates& candidates) {
+  for (const auto& stage : stages) {
+    stage->run(search, candidates);
+    std::erase_if(candidates, [&](const Candidate& face) {
+      return !has_size(face, search.settings, kRoughSizeGive) || is_known(face, search);
+    });
+    search.lap(stage->name, candidates.size());
+  }
+}
+
 }  // namespace
 
 Model::Model(std::span<const StageSpec> specs) {
@@ -26,21 +39,37 @@ Model::Model(std::span<const StageSpec> specs) {
     if (stage.role == Stage::Role::kSift && (stages_.size() != 2 || stages_[0]->cells_around() < stage.cells_around()))
       spec.fail("it must come straight after a scan that leaves " + std::to_string(stage.cells_around()) +
                 " cells around each candidate");
+    scan_stages_ += stage.role == Stage::Role::kSift;
     if (stage.role == Stage::Role::kVerify) verifiers_.push_back(&stage);
   }
 }
 
-Candidates Model::search(Search search) const {
+Candidates Model::scan(Search search, const Region& region) const {
   thread_local ScanPlanes planes;
   search.planes = &planes;
+  search.region = region;
+  const double pixels = region.area_within(search.image) / (search.image.scale_x * search.image.scale_y);
+  search.settings.threads = useful_threads(search.settings.threads, pixels);
   Candidates candidates;
-  for (const auto& stage : stages_) {
-    stage->run(search, candidates);
-    std::erase_if(candidates, [&](const Candidate& face) {
-      return !has_size(face, search.settings, kRoughSizeGive) || is_known(face, search);
-    });
-    search.lap(stage->name, candidates.size());
+  run_stages(std::span(stages_).first(scan_stages_), search, candidates);
+  return candidates;
+}
+
+Candidates Model::search(Search search, std::span<const Region> regions) const {
+  Candidates candidates;
+  if (regions.empty()) return candidates;
+  for (const Region& region : regions) std::ranges::copy(scan(search, region), std::back_inserter(candidates));
+  const bool needs_turned_images = search.settings.any_orientation && !stages_.front()->turns_itself();
+  for (int turn = 1; needs_turned_images && turn < kTurns; ++turn) {
+    const TurnedImage upright(search, turn);
+    const Search turned_search{.image = upright.image(), .settings = search.settings, .profile = search.profile};
+    for (const Region& region : regions)
+      for (const Candidate& face : scan(turned_search, upright.from_picture(region)))
+        upright.to_picture(candidates.emplace_back(face));
   }
+  search.settings.threads = threads_for_faces(search.settings.threads, candidates.size());
+  run_stages(std::span(stages_).subspan(scan_stages_), search, candidates);
+  if (search.settings.any_orientation) keep_best_turns(search, candidates);
   return candidates;
 }
 

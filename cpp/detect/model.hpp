@@ -12,7 +12,9 @@ class Model {
   explicit Model(std::span<const StageSpec> specs);
 
   // Every candidate that leaves the last stage.
-  Candidates search(Search search) const;
+  Candidates search(const Search& whole) const { return search(whole, {&whole.region, 1}); }
+  // The same from several regions. Each is scanned alone, and their candidates go through the rest together.
+  Candidates search(Search search, std::span<const Region> regions) const;
   // Runs only the verifiers, on boxes from elsewhere. They keep their order, and a rejected one scores -kUnbounded.
   void verify(const Search& search, Candidates& faces) const;
   bool has_verifiers() const { return !verifiers_.empty(); }
@@ -21,7 +23,10 @@ class Model {
   void list_stages(Profile& profile) const;
 
  private:
+  Candidates scan(Search search, const Region& region) const;
+
   std::vector<std::unique_ptr<const Stage>> stages_;
+  size_t scan_stages_ = 1;  // the scan, and the sift that reads its planes
   std::vector<const Stage*> verifiers_;
 };
 

@@ -58,7 +58,9 @@ float light_mark(const Image& image, const Candidate& face) {
   const float black = image.limited_range ? 16 : 0, gain = image.range_gain();
   float sum = 0, squares = 0, exposed = 0;
   for (int step = 0; step < kSide; ++step) {
-    const uint8_t* row = luma.data + pixel(face.y, face.height, step, image.scale_y, luma.height) * luma.bytes_per_row;
+    const int y = pixel(face.y, face.height, step, image.scale_y, luma.height);
+    image.need({columns.front(), y, columns.back() + 1, y + 1});
+    const uint8_t* row = luma.data + y * luma.bytes_per_row;
     for (const int column : columns) {
       const float level = (float(row[column]) - black) * gain;
       sum += level, squares += level * level, exposed += float(level > kBlack && level < kWhite);

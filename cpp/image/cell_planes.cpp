@@ -84,6 +84,8 @@ std::vector<CellPlanes> build_cell_planes(const Image& image, std::span<const Pl
     next += (derived.size() + 1) * planes.bytes_per_plane;
   }
 
+  for (const CellGrid& grid : grids)
+    image.need({grid.xs.front(), grid.ys.front(), grid.xs.back(), grid.ys.back()}, threads);
   sweep_cells(image.luma, kLumaIntegrand, grids, threads, profile, [&](const CellRow& cells) {
     store_means(image, cells, grids[cells.grid], insides[cells.grid], scales[cells.grid]);
   });

@@ -12,23 +12,19 @@ namespace {
 constexpr int kRowsPerTask = 64;
 
 // A row in any layout. Those that a kernel cannot read as they are get packed first.
-void convert_row(const Pixels& pixels, const uint8_t* row, uint8_t* luma) {
-  const int width = pixels.width;
+void convert_row(const Pixels& pixels, const uint8_t* row, int width, uint8_t* luma) {
   const ptrdiff_t step = pixels.bytes_per_pixel, channel = pixels.bytes_per_channel;
   if (step < 0) {
     Pixels forwards = pixels;
     forwards.bytes_per_pixel = -step;
-    convert_row(forwards, row + (width - 1) * step, luma);
+    convert_row(forwards, row + (width - 1) * step, width, luma);
     std::reverse(luma, luma + width);
   } else if (pixels.channels == 1) {
     if (step == 1) return void(std::memcpy(luma, row, size_t(width)));
     if (step == 2) return kernels().every_second_byte(row, width, luma);
     for (int x = 0; x < width; ++x) luma[x] = row[x * step];
   } else if ((step == 3 || step == 4) && std::abs(channel) == 1) {
-    // The last pixel's fourth byte may not exist, so that pixel is read as three.
-    const uint8_t* first = channel < 0 ? row - 2 : row;
-    kernels().colour_to_luma(first, int(step), channel < 0, width - 1, luma);
-    kernels().colour_to_luma(first + (width - 1) * step, 3, channel < 0, 1, luma + width - 1);
+    kernels().colour_to_luma(channel < 0 ? row - 2 : row, int(step), channel < 0, width, luma);
   } else {
     thread_local Buffer<uint8_t> scratch;
     uint8_t* packed = scratch.room_for(3 * size_t(width));
@@ -41,13 +37,12 @@ void convert_row(const Pixels& pixels, const uint8_t* row, uint8_t* luma) {
 // A picture on its side is read along its memory and turned a tile at a time, which stays in the cache.
 void convert_sideways(const Pixels& pixels, int top, int rows, uint8_t* luma) {
   Pixels strip = pixels;
-  strip.width = rows;
   strip.bytes_per_pixel = pixels.bytes_per_row;
   uint8_t tile[kRowsPerTask][kRowsPerTask];
   for (int left = 0; left < pixels.width; left += kRowsPerTask) {
     const int columns = std::min(kRowsPerTask, pixels.width - left);
     for (int x = 0; x < columns; ++x)
-      convert_row(strip, pixels.data + top * pixels.bytes_per_row + (left + x) * pixels.bytes_per_pixel, tile[x]);
+      convert_row(strip, pixels.data + top * pixels.bytes_per_row + (left + x) * pixels.bytes_per_pixel, rows, tile[x]);
     for (int y = 0; y < rows; ++y)
       for (int x = 0; x < columns; ++x) luma[size_t(y) * pixels.width + left + x] = tile[x][y];
   }
@@ -77,24 +72,25 @@ ColourView chroma_planes(const Pixels& cb, const Pixels& cr) {
           -127 * 128};
 }
 
+Image image_of(const Pixels& pixels, GreyView luma) {
+  return {luma, pixels.limited_range, pixels.scale_x, pixels.scale_y, colour_of(pixels)};
+}
+
+void convert_to_luma(const Pixels& pixels, int y, int left, int right, uint8_t* luma) {
+  convert_row(pixels, pixels.data + y * pixels.bytes_per_row + left * pixels.bytes_per_pixel, right - left, luma);
+}
+
 Image luma_image(const Pixels& pixels, Buffer<uint8_t>& storage, int threads) {
   const int width = pixels.width, height = pixels.height;
-  Image image{{pixels.data, width, height, pixels.bytes_per_row},
-              pixels.limited_range,
-              pixels.scale_x,
-              pixels.scale_y,
-              colour_of(pixels)};
-  if (pixels.channels == 1 && pixels.bytes_per_pixel == 1) return image;
+  if (pixels.is_luma()) return image_of(pixels, {pixels.data, width, height, pixels.bytes_per_row});
   uint8_t* luma = storage.room_for(size_t(width) * height);
   parallel_for((height + kRowsPerTask - 1) / kRowsPerTask, threads, [&](int task) {
     const int top = task * kRowsPerTask, rows = std::min(kRowsPerTask, height - top);
     if (std::abs(pixels.bytes_per_row) < std::abs(pixels.bytes_per_pixel))
       return convert_sideways(pixels, top, rows, luma + size_t(top) * width);
-    for (int y = top; y < top + rows; ++y)
-      convert_row(pixels, pixels.data + y * pixels.bytes_per_row, luma + size_t(y) * width);
+    for (int y = top; y < top + rows; ++y) convert_to_luma(pixels, y, 0, width, luma + size_t(y) * width);
   });
-  image.luma = {luma, width, height, width};
-  return image;
+  return image_of(pixels, {luma, width, height, width});
 }
 
 }  // namespace facescan

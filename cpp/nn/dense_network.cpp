@@ -1,5 +1,6 @@
 #include "nn/dense_network.hpp"
 
+#include "base/turns.hpp"
 #include "simd/dispatch.hpp"
 
 namespace facescan {
@@ -45,6 +46,31 @@ DenseNetwork::DenseNetwork(const StageSpec& spec) {
   gate_ = std::make_unique<Layer>(spec, "_gate", trunk_.back().channels);
   if (gate_->rows != 1 || gate_->columns != 1 || gate_->channels != kOutputs || head_.back().channels != kOutputs)
     spec.fail("the gate and the last layer must each give 16 values");
+}
+
+// A window's layers tile it exactly, and the census ring is symmetric, so this equals turning the image.
+StageSpec DenseNetwork::turned_spec(StageSpec spec, int turn) {
+  for (int index = 0; index < spec.extent("strides", 0, 1, kMaxLayers); ++index) {
+    auto& [shape, values] = spec.arrays.at("weights" + std::to_string(index));
+    auto& weights = std::get<std::vector<int8_t>>(values);
+    const std::vector<int8_t> upright = weights;
+    const auto side = int(shape[2]), depth = int(shape[3]);
+    for (size_t kernel = 0; kernel < weights.size(); kernel += weights.size() / shape[0]) {
+      const auto turn_part = [&](int cells, int values_per_cell, auto line_of) {
+        turn_square(
+            &upright[kernel], cells, values_per_cell, turn, [&](int row) { return line_of(row) * side * depth; },
+            &weights[kernel]);
+      };
+      if (index > 0) {
+        turn_part(side, depth, [](int row) { return row; });
+        continue;
+      }
+      for (const int plane : {0, 2})
+        turn_part(side, 1, [&](int row) { return row / 2 * kLinesPerBlock + plane + row % 2; });
+      turn_part(side / 2, 2, [](int row) { return row * kLinesPerBlock + 4; });
+    }
+  }
+  return spec;
 }
 
 DenseNetwork::Map DenseNetwork::run_trunk(Map map) const {

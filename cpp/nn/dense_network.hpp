@@ -16,6 +16,8 @@ class DenseNetwork {
   static constexpr int kLinesPerBlock = 5;
 
   explicit DenseNetwork(const StageSpec& spec);
+  // The spec of a valid network with its kernels turned, so that it sees faces of that turn as upright.
+  static StageSpec turned_spec(StageSpec spec, int turn);
 
   int window_cells() const { return window_cells_; }
   int stride_cells() const { return stride_cells_; }

@@ -55,17 +55,30 @@ struct WindowScore {
 struct PatchArea {
   float left, top, step_x, step_y;  // source pixels
   int size;
-  bool mirrored;
-  bool colour;  // a line is left free behind every two
+  int row_step;  // only rows at its multiples are read; step_y is less than four of it
+  bool mirrored = false;
+  bool colour = false;      // a line is left free behind every two
+  bool own_levels = false;  // rather than a standard contrast
+};
+
+// Consecutive quads of one block of channels whose products can be summed in shorts, two for each channel. With inputs
+// centred on zero, that holds while the sizes of the weights that feed a short add up to no more than 255.
+struct ShortRun {
+  int16_t starts[2 * kChannelBlock];  // -128 times those weights, which centres unsigned inputs
+  int32_t quads;
 };
 
 // A convolution without padding over channel-last bytes. Pair sums must fit 16 bits, so weights lie within ±63.
 struct Convolution {
   int quads, channels;
+  int quads_per_row;       // that follow one another in the input
   const int32_t* offsets;  // [quad]: where four neighbouring inputs lie, from a pixel's origin
   const int8_t* weights;   // [quad][channel][4]
   const int32_t* biases;
   const float* scales;
+  const int32_t* centred_biases;  // for inputs less 128
+  const ShortRun* runs;
+  const int32_t* first_runs;  // [channel / kChannelBlock]
 };
 
 // One row of cells: the sums of Ix, Ix², Iy, Iy² and IxIy, and each cell's size in pixels.
@@ -98,6 +111,7 @@ struct WindowMargin {
 };
 
 struct Kernels {
+  const char* name;
   // `channels` is 3 for BGR and 4 for BGRA.
   void (*colour_to_luma)(const uint8_t* pixels, int channels, bool red_first, int width, uint8_t* luma);
   void (*every_second_byte)(const uint8_t* pixels, int width, uint8_t* luma);
@@ -136,6 +150,7 @@ struct Kernels {
   void (*mct_codes)(const int8_t* plane, int cells_per_row, int cells, uint16_t* codes);
 };
 
-extern const Kernels baseline_kernels, avx2_kernels, avx512_kernels, neon_kernels;
+extern const Kernels baseline_kernels, avx2_kernels, avx_vnni_kernels, avx512_vnni_kernels, avx512_kernels;
+extern const Kernels neon_kernels, neon_dot_kernels;
 
 }  // namespace facescan

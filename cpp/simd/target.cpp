@@ -12,6 +12,7 @@
 namespace facescan {
 
 const Kernels PYFACESCAN_KERNELS = {
+    .name = kTargetName,
     .colour_to_luma = colour_to_luma,
     .every_second_byte = every_second_byte,
     .advance_integral = advance_integral,

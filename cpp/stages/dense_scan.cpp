@@ -50,7 +50,9 @@ DenseScan::DenseScan(const StageSpec& spec)
       scale_step_(spec.number("scale_step", 1.05, 2)),
       gate_cutoff_(spec.number("gate_cutoff", -1e3, 1e3)),
       cutoff_(spec.number("cutoff", -1e3, 1e3)),
-      leniency_(spec.number("leniency", 0, 1e3)) {}
+      leniency_(spec.number("leniency", 0, 1e3)) {
+  for (int turn = 1; turn < kTurns; ++turn) turned_networks_.emplace_back(DenseNetwork::turned_spec(spec, turn));
+}
 
 std::vector<PlaneArea> DenseScan::areas(const Search& search) const {
   std::vector<PlaneArea> found;
@@ -77,16 +79,20 @@ Candidates DenseScan::scan_band(const Search& search, const CellPlanes& planes, 
   const float lenience = leniency_ * closeness(search.image, face_cells_ * across);
   const int middle = kPlaneReach + network_.window_cells() / 2;
   Candidates found;
-  network_.run(lines, columns, rows, gate_cutoff_ - lenience, [&](int column, int row, const float* outputs) {
-    if (outputs[0] < cutoff_ - lenience) return;
-    Candidate face{.x = float(area.first_column + middle + column * stride) * across,
-                   .y = float(area.first_row + middle + (first_row + row) * stride) * down,
-                   .width = face_cells_ * across,
-                   .height = face_cells_ * down,
-                   .score = outputs[0]};
-    correct(face, outputs, false);
-    if (search.region.holds(face)) found.push_back(face);
-  });
+  for (uint8_t turn = 0; turn < (search.settings.any_orientation ? kTurns : 1); ++turn) {
+    const DenseNetwork& network = turn ? turned_networks_[turn - 1] : network_;
+    network.run(lines, columns, rows, gate_cutoff_ - lenience, [&](int column, int row, const float* outputs) {
+      if (outputs[0] < cutoff_ - lenience) return;
+      Candidate face{.x = float(area.first_column + middle + column * stride) * across,
+                     .y = float(area.first_row + middle + (first_row + row) * stride) * down,
+                     .width = face_cells_ * across,
+                     .height = face_cells_ * down,
+                     .score = outputs[0],
+                     .turn = turn};
+      correct(face, outputs, false);
+      if (search.region.holds(face)) found.push_back(face);
+    });
+  }
   return found;
 }
 

@@ -16,6 +16,7 @@ class DenseScan : public Stage {
  public:
   explicit DenseScan(const StageSpec& spec);
   void run(const Search& search, Candidates& candidates) const override;
+  bool turns_itself() const override { return true; }
 
  private:
   std::vector<PlaneArea> areas(const Search& search) const;
@@ -23,6 +24,7 @@ class DenseScan : public Stage {
   Candidates scan_band(const Search& search, const CellPlanes& planes, int first_row, int rows) const;
 
   DenseNetwork network_;
+  std::vector<DenseNetwork> turned_networks_;  // from one turn to three; they share the upright one's input
   float face_cells_, first_scale_, scale_step_, gate_cutoff_, cutoff_, leniency_;
 };
 

@@ -1,5 +1,7 @@
 #include "stages/merge.hpp"
 
+#include "base/turns.hpp"
+
 namespace facescan {
 namespace {
 
@@ -10,9 +12,9 @@ class Cluster {
  public:
   explicit Cluster(const Candidate& best) : best_(best), mean_(best) {}
 
-  void add(const Candidate& face, float least_iou, float vote_rate) {
-    if (!(iou(face, best_) > std::max(least_iou, kLeastVotingIou))) return;
-    const float vote = std::exp(vote_rate * (face.score - best_.score));
+  void add(const Candidate& face, const MergeRule& rule) {
+    if (face.turn != best_.turn || !(iou(face, best_) > std::max(rule.iou, kLeastVotingIou))) return;
+    const float vote = std::exp(rule.vote_rate * (face.score - best_.score));
     move_towards(mean_, face, vote / (votes_ += vote));
   }
 
@@ -80,31 +82,37 @@ std::vector<std::pair<float, int>> best_first(const Candidates& candidates) {
   return order;
 }
 
-}  // namespace
-
-Merge::Merge(const StageSpec& spec)
-    : Stage(spec, Role::kMerge),
-      iou_(spec.number("iou", 0, 1)),
-      covered_(spec.number("covered", 0, 1)),
-      vote_rate_(spec.number("vote_rate", 0, 1e3)) {}
-
-void Merge::run(const Search& search, Candidates& candidates) const {
+void merge(const Search& search, const MergeRule& rule, bool across_turns, Candidates& candidates) {
   if (candidates.size() < 2) return;
   std::vector<Cluster> clusters;
   clusters.reserve(candidates.size());
-  BandIndex index(search);
+  std::optional<BandIndex> indices[kTurns];
   for (const auto& place : best_first(candidates)) {
     const Candidate& face = candidates[place.second];
-    const int next = int(clusters.size()), owner = index.first_like(face, iou_, covered_, next);
+    std::optional<BandIndex>& index = indices[across_turns ? 0 : face.turn];
+    if (!index) index.emplace(search);
+    const int next = int(clusters.size()), owner = index->first_like(face, rule.iou, rule.covered, next);
     if (owner == next) {
-      index.add(face, next);
+      index->add(face, next);
       clusters.emplace_back(face);
     } else {
-      clusters[owner].add(face, iou_, vote_rate_);
+      clusters[owner].add(face, rule);
     }
   }
   candidates.clear();
   for (const Cluster& cluster : clusters) candidates.push_back(cluster.face());
 }
+
+}  // namespace
+
+void keep_best_turns(const Search& search, Candidates& candidates) {
+  merge(search, {.iou = 0.3f, .covered = 0.6f, .vote_rate = 1e3f}, true, candidates);
+}
+
+Merge::Merge(const StageSpec& spec)
+    : Stage(spec, Role::kMerge),
+      rule_{spec.number("iou", 0, 1), spec.number("covered", 0, 1), spec.number("vote_rate", 0, 1e3)} {}
+
+void Merge::run(const Search& search, Candidates& candidates) const { merge(search, rule_, false, candidates); }
 
 }  // namespace facescan

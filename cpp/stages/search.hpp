@@ -16,6 +16,7 @@ struct Settings {
   float min_face = 24, max_face = kUnbounded;
   float threshold = -kUnbounded;  // log-odds
   int threads = 1;
+  bool any_orientation = false;
 };
 
 // Where the centres of the faces may lie, and which of the search's sizes they may have.
@@ -23,6 +24,10 @@ struct Region {
   float left = -kUnbounded, top = -kUnbounded, right = kUnbounded, bottom = kUnbounded;
   float smallest = 0, largest = kUnbounded;
 
+  double area_within(const Image& image) const {
+    return double(std::min(right, image.display_width()) - std::max(left, 0.f)) *
+           (std::min(bottom, image.display_height()) - std::max(top, 0.f));
+  }
   bool holds(const Candidate& face) const {
     return face.x >= left && face.x < right && face.y >= top && face.y < bottom;
   }
@@ -48,5 +53,7 @@ float closeness(const Image& image, float face_size);
 
 // Waking a thread takes longer than searching a small image.
 int useful_threads(int threads, double pixels);
+// ...or than verifying a few faces.
+inline int threads_for_faces(int threads, size_t faces) { return faces < 16 ? 1 : threads; }
 
 }  // namespace facescan

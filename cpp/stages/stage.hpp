@@ -21,6 +21,8 @@ class Stage {
   // Of a verifier: scores and corrects, and drops nothing. A face below the cutoff scores -kUnbounded.
   virtual void examine(const Search&, std::span<Candidate>) const {}
   virtual bool gives_landmarks() const { return false; }
+  // Of a scan: whether it looks at every turn when the settings ask. Otherwise it is given turned images.
+  virtual bool turns_itself() const { return false; }
   // The side of the square of cells around a candidate that a scan leaves in Search::planes, or that a sift reads.
   virtual int cells_around() const { return 0; }
 

@@ -27,10 +27,8 @@ void Patrol::restart(const Search& search) {
 }
 
 void Patrol::read_band(const Image& image, int band, Thumbnail& thumbnail) const {
-  GreyView strip = image.luma;
-  strip.data += band * band_height_ * strip.bytes_per_row;
-  strip.height = std::min(band_height_, strip.height - band * band_height_);
-  thumbnail.read(strip, cell_width_, line_step_, kLinesPerCell);
+  const int top = band * band_height_, bottom = std::min(top + band_height_, image.luma.height);
+  thumbnail.read(image, top, bottom, cell_width_, line_step_, kLinesPerCell);
 }
 
 std::vector<Region> Patrol::advance(const Search& search, double seconds) {

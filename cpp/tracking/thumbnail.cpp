@@ -10,16 +10,75 @@ namespace {
 constexpr float kLeastChange = 3.5f, kMostNoise = 11;
 constexpr int kLeastCells = 3;
 
-float total(const Thumbnail& thumbnail) { return std::reduce(thumbnail.means.begin(), thumbnail.means.end()); }
+void match_exposure(Thumbnail& reference, const Thumbnail& now) {
+  const float gain = (now.total() + 1) / (reference.total() + 1);
+  for (float& mean : reference.means) mean *= gain;
+}
+
+// The least difference that counts as a change: a multiple of the mean one, in which real changes count only as noise.
+float change_bar(const Thumbnail& reference, const Thumbnail& now) {
+  constexpr int kStepsPerLevel = 4, kMostSteps = 4 * kStepsPerLevel;
+  int steps = 0;  // an int, so that the loop vectorises
+  for (size_t cell = 0; cell < now.means.size(); ++cell)
+    steps +=
+        std::min(int(kStepsPerLevel * std::min(std::abs(now.means[cell] - reference.means[cell]), 255.f)), kMostSteps);
+  return std::clamp(5 * float(steps) / kStepsPerLevel / float(now.means.size()), kLeastChange, kMostNoise);
+}
+
+// For each column, how many cells changed and the rows that they span.
+struct ColumnChanges {
+  std::vector<int> counts, tops, bottoms;
+
+  ColumnChanges(const Thumbnail& reference, const Thumbnail& now, float bar)
+      : counts(now.columns), tops(now.columns, now.rows), bottoms(now.columns) {
+    for (int row = 0, rows = now.rows, columns = now.columns; row < rows; ++row) {
+      const float *a = &reference.means[size_t(row) * columns], *b = &now.means[size_t(row) * columns];
+      for (int column = 0; column < columns; ++column) {
+        const int changed = std::abs(a[column] - b[column]) > bar;
+        counts[column] += changed;
+        tops[column] = std::min(tops[column], rows - changed * (rows - row));
+        bottoms[column] = std::max(bottoms[column], changed * (row + 1));
+      }
+    }
+  }
+};
+
+std::vector<CellBox> group_columns(const ColumnChanges& changes, int gap) {
+  std::vector<CellBox> boxes;
+  const int columns = int(changes.counts.size());
+  for (int column = 0; column < columns;) {
+    if (!changes.counts[column]) {
+      ++column;
+      continue;
+    }
+    CellBox box{column, changes.tops[column], column + 1, 0};
+    int count = 0;
+    for (; column < std::min(box.right + gap, columns); ++column) {
+      if (!changes.counts[column]) continue;
+      box = {box.left, std::min(box.top, changes.tops[column]), column + 1,
+             std::max(box.bottom, changes.bottoms[column])};
+      count += changes.counts[column];
+    }
+    if (count >= kLeastCells) boxes.push_back(box);
+  }
+  return boxes;
+}
+
+void copy_columns(const Thumbnail& from, const CellBox& box, Thumbnail& to) {
+  for (size_t first = box.left; first < from.means.size(); first += from.columns)
+    std::copy_n(&from.means[first], box.right - box.left, &to.means[first]);
+}
 
 }  // namespace
 
-void Thumbnail::read(GreyView image, int cell_width, int line_step, int lines) {
-  const GreyView sparse{image.data, image.width, (image.height + line_step - 1) / line_step,
-                        image.bytes_per_row * line_step};
-  cell_width = std::min(cell_width, image.width);
+void Thumbnail::read(const Image& image, int top, int bottom, int cell_width, int line_step, int lines) {
+  const GreyView luma = image.luma;
+  image.need({0, top, luma.width, bottom, line_step});
+  const GreyView sparse{luma.data + top * luma.bytes_per_row, luma.width, (bottom - top + line_step - 1) / line_step,
+                        luma.bytes_per_row * line_step};
+  cell_width = std::min(cell_width, luma.width);
   lines = std::min(lines, sparse.height);
-  columns = image.width / cell_width;
+  columns = luma.width / cell_width;
   rows = sparse.height / lines;
   means.resize(size_t(columns) * rows);
   const CellGrid grid{cell_edges(sparse.width, cell_width, 0, columns), cell_edges(sparse.height, lines, 0, rows)};
@@ -28,6 +87,8 @@ void Thumbnail::read(GreyView image, int cell_width, int line_step, int lines) {
                    [gain = 1 / float(cell_width * lines)](float sum) { return sum * gain; });
   });
 }
+
+float Thumbnail::total() const { return std::reduce(means.begin(), means.end()); }
 
 float likeness(const Thumbnail& before, const Thumbnail& now, int across, int down) {
   constexpr double kBlank = 3 * 3;
@@ -48,42 +109,9 @@ float likeness(const Thumbnail& before, const Thumbnail& now, int across, int do
 }
 
 std::vector<CellBox> take_changes(Thumbnail& reference, const Thumbnail& now, int gap) {
-  const size_t cells = now.means.size();
-  const float gain = (total(now) + 1) / (total(reference) + 1);
-  int clipped = 0;  // quarter levels; an int, so that the loop vectorises
-  for (size_t cell = 0; cell < cells; ++cell) {
-    reference.means[cell] *= gain;
-    clipped += std::min(int(4 * std::min(std::abs(now.means[cell] - reference.means[cell]), 255.f)), 16);
-  }
-  const float bar = std::clamp(5 * float(clipped) / 4 / float(cells), kLeastChange, kMostNoise);
-
-  std::vector<int> counts(now.columns), tops(now.columns, now.rows), bottoms(now.columns);
-  for (int row = 0, rows = now.rows, columns = now.columns; row < rows; ++row) {
-    const float *a = &reference.means[size_t(row) * columns], *b = &now.means[size_t(row) * columns];
-    for (int column = 0; column < columns; ++column) {
-      const int changed = std::abs(a[column] - b[column]) > bar;
-      counts[column] += changed;
-      tops[column] = std::min(tops[column], rows - changed * (rows - row));
-      bottoms[column] = std::max(bottoms[column], changed * (row + 1));
-    }
-  }
-
-  std::vector<CellBox> boxes;
-  for (int column = 0; column < now.columns; ++column) {
-    if (!counts[column]) continue;
-    CellBox box{column, now.rows, column + 1, 0};
-    int count = 0;
-    for (; column < std::min(box.right + gap, now.columns); ++column) {
-      if (!counts[column]) continue;
-      box = {box.left, std::min(box.top, tops[column]), column + 1, std::max(box.bottom, bottoms[column])};
-      count += counts[column];
-    }
-    --column;
-    if (count < kLeastCells) continue;
-    boxes.push_back(box);
-    for (size_t first = box.left; first < cells; first += now.columns)
-      std::copy_n(&now.means[first], box.right - box.left, &reference.means[first]);
-  }
+  match_exposure(reference, now);
+  const std::vector<CellBox> boxes = group_columns({reference, now, change_bar(reference, now)}, gap);
+  for (const CellBox& box : boxes) copy_columns(now, box, reference);
   return boxes;
 }
 

@@ -10,8 +10,10 @@ struct Thumbnail {
   int columns = 0, rows = 0;
   std::vector<float> means;
 
-  // Cells `cell_width` pixels wide, each read from `lines` lines of pixels; the lines are `line_step` rows apart.
-  void read(GreyView image, int cell_width, int line_step, int lines);
+  // Rows `top` to `bottom` in cells `cell_width` pixels wide, each read from `lines` lines of pixels. The lines are
+  // `line_step` rows apart, and `top` is a multiple of that.
+  void read(const Image& image, int top, int bottom, int cell_width, int line_step, int lines);
+  float total() const;
 };
 
 // From 1 for the same picture, at any exposure, to 0 for an unrelated one. Two blank pictures are the same.

@@ -1,8 +1,8 @@
 #include "tracking/tracker.hpp"
 
-#include <numeric>
 #include <utility>
 
+#include "base/turns.hpp"
 #include "detect/detect.hpp"
 #include "detect/quality.hpp"
 
@@ -11,7 +11,8 @@ namespace {
 
 constexpr float kCutLikeness = 0.55f, kLargeChangeLikeness = 0.8f;
 constexpr int kOutlineColumns = 16, kOutlineRows = 10, kOutlineLines = 3;
-constexpr float kFarthestReturn = 1.5f;  // face sizes
+constexpr double kYoungSeconds = 0.3;
+constexpr double kFollowSeconds = 0.8;  // for which a hidden face is looked for where it is expected
 // Video gives a false alarm many tries, and a followed box settles on the best-looking spot. In log-odds.
 constexpr float kManyLooks = 0.5f;
 
@@ -20,9 +21,25 @@ Region around(const Candidate& face) {
   return {face.x - size, face.y - size, face.x + size, face.y + size, 0.7f * size, 1.4f * size};
 }
 
-double area_within(const Region& region, const Image& image) {
-  return double(std::min(region.right, image.display_width()) - std::max(region.left, 0.f)) *
-         (std::min(region.bottom, image.display_height()) - std::max(region.top, 0.f));
+// The next turn towards which a face leans, by the line from its eyes to its mouth, if it leans much.
+std::optional<uint8_t> leaning_to(const Candidate& face) {
+  constexpr float kLeastLean = 0.3f;
+  const auto& points = face.landmarks;
+  const auto [across, down] = turned(points[6] + points[8] - points[0] - points[2],
+                                     points[7] + points[9] - points[1] - points[3], turning_back(face.turn));
+  if (std::abs(across) <= kLeastLean * down) return std::nullopt;
+  return uint8_t((face.turn + (across < 0 ? 1 : kTurns - 1)) % kTurns);
+}
+
+// Verifies leaning faces at the next turn too, and keeps the better.
+void try_next_turns(const Model& model, const Search& frame, std::span<const Candidate> expected, Candidates& found) {
+  Candidates leaning;
+  for (const Candidate& face : expected)
+    if (const auto turn = leaning_to(face)) leaning.emplace_back(face).turn = *turn;
+  model.verify(frame, leaning);
+  auto other = leaning.begin();
+  for (size_t index = 0; index < found.size(); ++index)
+    if (leaning_to(expected[index])) found[index] = std::ranges::max(found[index], *other++, {}, &Candidate::score);
 }
 
 }  // namespace
@@ -31,7 +48,7 @@ Tracker::Report Tracker::update(const Pixels& pixels, const Settings& settings, 
                                 Profile* profile) {
   Search frame = start_search(pixels, settings, profile);
   const auto [seconds, is_break] = clock_.advance(stamp);
-  const double last_time = std::exchange(time_, clock_.now());
+  time_ = clock_.now();
   const Change change = std::max(judge_change(frame.image), is_break ? Change::kCut : Change::kOrdinary);
   Report result;
   result.cut = change == Change::kCut;
@@ -47,8 +64,11 @@ Tracker::Report Tracker::update(const Pixels& pixels, const Settings& settings, 
   frame.lap("change detection");
   if (frame.profile) model_->list_stages(*frame.profile);
 
-  const std::vector<Region> around_lost = follow(frame, last_time);
-  if (change == Change::kOrdinary) regions.insert(regions.end(), around_lost.begin(), around_lost.end());
+  follow(frame);
+  for (const Track& track : tracks_) {
+    const bool just_lost = track.seen_at != time_ && !track.misses && !track.superseded;
+    if (just_lost && change == Change::kOrdinary) regions.push_back(around(track.expected(time_)));
+  }
   discover(frame, regions);
   report(frame, change != Change::kOrdinary, result);
   frame.lap("tracking", result.seen.ids.size());
@@ -71,7 +91,7 @@ Tracker::Change Tracker::judge_change(const Image& image) {
   const GreyView luma = image.luma;
   const std::array geometry = {float(luma.width), float(luma.height), image.scale_x, image.scale_y};
   std::swap(outline_, last_outline_);
-  outline_.read(luma, std::max(luma.width / kOutlineColumns, 1),
+  outline_.read(image, 0, luma.height, std::max(luma.width / kOutlineColumns, 1),
                 std::max(luma.height / (kOutlineRows * kOutlineLines), 1), kOutlineLines);
   if (std::exchange(geometry_, geometry) != geometry) return Change::kCut;
   if (likeness(last_outline_, outline_) >= kLargeChangeLikeness) return Change::kOrdinary;
@@ -81,60 +101,91 @@ Tracker::Change Tracker::judge_change(const Image& image) {
   return Change::kCut;
 }
 
-// Looks for each known face where it is expected. Returns the places around those that have just gone missing.
-std::vector<Region> Tracker::follow(const Search& frame, double last_time) {
-  std::vector<Region> around_lost;
-  Candidates expected;
-  for (const Track& track : tracks_) expected.push_back(track.expected(time_));
-  if (model_->has_verifiers() && !tracks_.empty()) {
-    Search alone = frame;
-    if (tracks_.size() < 16) alone.settings.threads = 1;
-    Candidates found = expected;
-    model_->verify(alone, found);
-    std::vector<float> surprise;
-    for (size_t index = 0; index < found.size(); ++index)
-      surprise.push_back(1 - iou(found[index], expected[index]) + (tracks_[index].seen_at == last_time ? 0.f : 1.f));
-    // Where two tracks land on one face, it goes to the one that had it, or else expected it best.
-    std::vector<size_t> order(found.size());
-    std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, {}, [&](size_t index) { return surprise[index]; });
-    for (const size_t index : order) {
-      Search lenient = frame;
-      lenient.settings.threshold = tracks_[index].bar(frame.settings.threshold, time_);
-      if (is_wanted(found[index], lenient) && !is_seen_already(found[index]))
-        tracks_[index].observe(found[index], frame.settings.threshold, time_);
-    }
-  }
-  for (size_t index = 0; index < tracks_.size(); ++index)
-    if (tracks_[index].seen_at == last_time) around_lost.push_back(around(expected[index]));
-  return around_lost;
+Sighting Tracker::sighting_of(const Search& frame, Candidate face) const {
+  face.quality = quality_of(frame.image, face, model_->gives_landmarks());
+  return {face, Appearance(frame.image, face, outline_.total() / float(outline_.means.size()))};
 }
 
-void Tracker::discover(const Search& frame, const std::vector<Region>& regions) {
-  Candidates known, found;
-  for (const Track& track : tracks_)
-    if (track.seen_at == time_) known.push_back(track.shown);
-  for (const Region& region : regions) {
-    Search search = frame;
-    search.region = region;
-    search.known = known;
-    search.settings.threads = useful_threads(frame.settings.threads, area_within(region, frame.image) / 4);
-    std::ranges::copy_if(model_->search(search), std::back_inserter(found),
-                         [&](const Candidate& face) { return is_wanted(face, frame); });
-  }
-  std::ranges::stable_sort(found, std::greater{}, &Candidate::score);
-  for (const Candidate& face : found) {
-    if (is_seen_already(face)) continue;
-    const auto distance = [&](const Track& track) {
-      return track.seen_at == time_ ? kUnbounded : track.distance_to(face, time_);
-    };
-    const auto nearest = std::ranges::min_element(tracks_, {}, distance);
-    if (nearest != tracks_.end() && distance(*nearest) < kFarthestReturn) {
-      nearest->observe(face, frame.settings.threshold, time_);
-    } else {
-      tracks_.emplace_back(face, time_);
+// Looks for each known face where it is expected: by its pixels while they stay the same, and otherwise with the model.
+void Tracker::follow(const Search& frame) {
+  if (!model_->has_verifiers()) return;
+  std::vector<Track*> changed;
+  for (Track& track : tracks_) {
+    const std::optional<Candidate> face = track.unchanged(frame.image, time_);
+    if (face && is_wanted(*face, frame) && !is_seen_already(*face)) {
+      track.move_to(*face, frame.settings.threshold, time_);
+    } else if (!track.misses || time_ - track.seen_at < kFollowSeconds) {
+      changed.push_back(&track);
     }
   }
+  frame.lap("tracking");
+  if (!changed.empty()) verify(frame, changed);
+}
+
+void Tracker::verify(Search frame, std::span<Track* const> tracks) {
+  frame.settings.threads = threads_for_faces(frame.settings.threads, tracks.size());
+  Candidates expected;
+  for (const Track* track : tracks) expected.push_back(track->expected(time_));
+  Candidates found = expected;
+  model_->verify(frame, found);
+  if (frame.settings.any_orientation && model_->gives_landmarks()) try_next_turns(*model_, frame, expected, found);
+  std::vector<Sighting> sightings;
+  std::vector<Pairing> pairings;
+  for (size_t index = 0; index < found.size(); ++index) {
+    Search lenient = frame;
+    lenient.settings.threshold = tracks[index]->bar(frame.settings.threshold, time_);
+    if (!is_wanted(found[index], lenient)) continue;
+    sightings.push_back(sighting_of(frame, found[index]));
+    if (const auto misfit = tracks[index]->misfit(sightings.back(), time_))
+      pairings.push_back({*misfit, tracks[index], sightings.size() - 1});
+  }
+  assign(frame, sightings, pairings);
+  frame.lap("tracking");
+}
+
+void Tracker::discover(Search frame, std::span<const Region> regions) {
+  if (regions.empty()) return;
+  Candidates known;
+  for (const Track& track : tracks_)
+    if (track.seen_at == time_) known.push_back(track.shown);
+  frame.known = known;
+  std::vector<Sighting> sightings;
+  for (const Candidate& face : model_->search(frame, regions))
+    if (is_wanted(face, frame)) sightings.push_back(sighting_of(frame, face));
+
+  std::vector<Pairing> pairings;
+  for (Track& track : tracks_)
+    for (size_t index = 0; track.seen_at != time_ && index < sightings.size(); ++index)
+      if (const auto misfit = track.misfit(sightings[index], time_)) pairings.push_back({*misfit, &track, index});
+  assign(frame, sightings, pairings);
+  for (const Sighting& sighting : sightings)
+    if (!is_seen_already(sighting.face)) tracks_.emplace_back(frame.image, sighting, frame.settings.threshold, time_);
+}
+
+// Where two tracks could have one face, it goes to the one that it fits better.
+void Tracker::assign(const Search& frame, std::span<const Sighting> sightings, std::span<Pairing> pairings) {
+  std::ranges::stable_sort(pairings, {}, &Pairing::misfit);
+  for (const auto& [misfit, track, index] : pairings) {
+    const Sighting& sighting = sightings[index];
+    if (track->seen_at == time_ || track->superseded || is_seen_already(sighting.face)) continue;
+    Track* const elder = elder_for(*track, sighting);
+    track->superseded = elder != nullptr;
+    (elder ? elder : track)->observe(frame.image, sighting, frame.settings.threshold, time_);
+  }
+}
+
+// A face that comes out from behind something is half covered at first, and may pass for a newcomer. If it soon turns
+// out to be a hidden track's, it goes back to that.
+Track* Tracker::elder_for(const Track& young, const Sighting& sighting) {
+  if (time_ - young.born_at > kYoungSeconds) return nullptr;
+  Track* elder = nullptr;
+  float least = kUnbounded;
+  for (Track& track : tracks_) {
+    if (!track.id || track.seen_at >= young.born_at) continue;
+    if (const float misfit = track.misfit(sighting, time_).value_or(kUnbounded); misfit < least)
+      least = misfit, elder = &track;
+  }
+  return elder;
 }
 
 bool Tracker::is_seen_already(const Candidate& face) const {
@@ -146,7 +197,7 @@ void Tracker::report(const Search& frame, bool searched_whole, Report& result) {
   for (Track& track : tracks_) track.misses = track.seen_at == time_ ? 0 : track.misses + 1;
   std::erase_if(tracks_, [&](const Track& track) {
     if (!track.id) return track.misses > 0;
-    const bool over = track.misses > 1 && time_ - track.seen_at > kMemorySeconds;
+    const bool over = track.superseded || (track.misses > 1 && time_ - track.seen_at > kMemorySeconds);
     if (over) result.ended.push_back(track.id);
     return over;
   });
@@ -154,7 +205,6 @@ void Tracker::report(const Search& frame, bool searched_whole, Report& result) {
     // A doubtful newcomer has to be seen in a second frame.
     const bool convincing = track.shown.score >= frame.settings.threshold + kBeyondDoubt || track.born_at < time_;
     if (!track.id && (convincing || searched_whole)) track.id = ++last_id_;
-    if (!track.misses) track.shown.quality = quality_of(frame.image, track.shown, model_->gives_landmarks());
     if (track.id) {
       Faces& kind = track.misses ? result.hidden : result.seen;
       kind.faces.push_back(track.shown);

@@ -34,9 +34,20 @@ class Tracker {
  private:
   enum class Change { kOrdinary, kLarge, kCut };
 
+  // A sighting that may be a track's.
+  struct Pairing {
+    float misfit;
+    Track* track;
+    size_t sighting;
+  };
+
   Change judge_change(const Image& image);
-  std::vector<Region> follow(const Search& frame, double last_time);
-  void discover(const Search& frame, const std::vector<Region>& regions);
+  void follow(const Search& frame);
+  void verify(Search frame, std::span<Track* const> tracks);
+  void discover(Search frame, std::span<const Region> regions);
+  void assign(const Search& frame, std::span<const Sighting> sightings, std::span<Pairing> pairings);
+  Track* elder_for(const Track& young, const Sighting& sighting);
+  Sighting sighting_of(const Search& frame, Candidate face) const;
   bool is_seen_already(const Candidate& face) const;
   void report(const Search& frame, bool searched_whole, Report& result);
   std::vector<int64_t> end_tracks();

@@ -93,6 +93,7 @@ def _identity_of(job: Job, settings: ExportSettings) -> dict[str, object]:
         "--min-face": detector.min_face,
         "--max-face": detector.max_face,
         "--threshold": detector.threshold,
+        "--any-orientation": detector.any_orientation,
         "--no-track": not job.track,
         "--every": job.every,
         "--crops": job.crops and os.path.normpath(job.crops),

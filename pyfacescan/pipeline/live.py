@@ -320,7 +320,7 @@ def _is_anything(item: object) -> TypeGuard[Result | Event]:
 
 
 def _detector_for(camera: Camera, name: str, usual: Detector, models: dict[str, Model]) -> Detector:
-    own = {key: getattr(camera, key) for key in ("min_face", "max_face", "threshold")}
+    own = {key: getattr(camera, key) for key in ("min_face", "max_face", "threshold", "any_orientation")}
     own["model"] = models.get(camera.model or "")
     try:
         return usual.replace(**{key: value for key, value in own.items() if value is not None})

@@ -43,6 +43,7 @@ class Camera(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     model: str | None = None
     max_face: int | None = None
     threshold: float | None = None
+    any_orientation: bool | None = None
     track: bool | None = None
     max_fps: float | None = None
     zones: tuple[tuple[tuple[float, float], ...], ...] = ()
@@ -67,8 +68,8 @@ class Camera(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         for key in ("url", "name"):
             if not str(getattr(self, key)).strip():
                 raise ValueError(f"{key} is empty")
-        if self.min_face is not None and self.min_face < 16:
-            raise ValueError(f"min_face is {self.min_face}; the smallest face is 16 px")
+        if self.min_face is not None and self.min_face < 8:
+            raise ValueError(f"min_face is {self.min_face}; the smallest face is 8 px")
         if self.transport not in (None, "tcp", "udp"):
             raise ValueError('transport is "tcp" or "udp"')
         if self.size is not None and not re.fullmatch(r"[1-9]\d*x[1-9]\d*", self.size):

@@ -1,4 +1,4 @@
-// The engine without Python. It reads a model and frames as check_neon.py writes them, and prints for each frame one
+// The engine without Python. It reads a model and frames as rig/arm.py writes them, and prints for each frame one
 // line of what detection found and one of what the tracker found.
 #include <cstdio>
 #include <iomanip>
@@ -68,7 +68,9 @@ int main() {
   std::vector<StageSpec> specs(next<size_t>());
   std::ranges::generate(specs, next_stage);
   const auto model = std::make_shared<const Model>(specs);
-  const Settings settings{.min_face = next<float>(), .threshold = next<float>(), .threads = 2};
+  const Settings settings{
+      .min_face = next<float>(), .threshold = next<float>(), .threads = next<int>(), .any_orientation = next<bool>()};
+  const bool track = next<bool>();
   Tracker tracker(model);
   for (int left = next<int>(); left > 0; --left) {
     const auto time = next<double>();
@@ -76,6 +78,6 @@ int main() {
     const auto bytes = next_block<uint8_t>();
     const Pixels pixels{bytes.data(), width, height, channels, width * step, step, 1};
     print(detect(*model, pixels, settings, nullptr));
-    print(tracker.update(pixels, settings, time, nullptr).seen.faces);
+    if (track) print(tracker.update(pixels, settings, time, nullptr).seen.faces);
   }
 }

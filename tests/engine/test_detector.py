@@ -192,11 +192,12 @@ def test_a_profile_counts_the_survivors_of_each_stage():
 @pytest.mark.parametrize(
     ("given_settings", "error"),
     [
-        ({"min_face": 15}, ValueError),
+        ({"min_face": 7}, ValueError),
         ({"min_face": float("nan")}, ValueError),
         ({"min_face": "24"}, TypeError),
         ({"max_face": 20}, ValueError),
         ({"threshold": 50}, ValueError),
+        ({"any_orientation": "no"}, TypeError),
         ({"threads": 0}, ValueError),
         ({"threads": 1.5}, TypeError),
     ],

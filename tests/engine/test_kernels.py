@@ -230,6 +230,15 @@ def test_network(channels, extreme):
     assert np.array_equal(outputs, values[:, 0, 0])
 
 
+@pytest.mark.parametrize("weight", [1, 7, 8, 15, 16, 21, 31, 32, 42, 43, 63])
+def test_sums_in_shorts_hold_for_the_worst_input(weight):
+    weights = np.int8([weight, -weight] * 8).repeat(32 * 32).reshape(16, 32, 32, 1)
+    arrays = {"weights0": weights, "biases0": np.zeros(16, np.int32), "scales0": np.ones(16, np.float32)}
+    stage = Stage("network", "test", {"patch_size": 32}, {"strides": np.uint8([1]), **arrays})
+    outputs = _core.network_outputs(stage, np.uint8([0, 255]).repeat(32 * 32).reshape(2, 32, 32))
+    assert np.array_equal(outputs, np.outer([0, 255], weights.sum(axis=(1, 2, 3))))
+
+
 @seeded
 @given(generators)
 def test_cell_patches(rng):

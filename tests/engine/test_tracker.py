@@ -3,6 +3,7 @@
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
+from pathlib import Path
 
 import av
 import numpy as np
@@ -14,6 +15,7 @@ from pyfacescan import Detector, Profile, Tracker
 from pyfacescan.detector import log_odds
 from pyfacescan.tracker import MEMORY_SECONDS
 
+FORMAT_1 = Path(__file__).with_name("format_1") / "trees-and-networks.npz"
 DETECTOR = Detector(threads=1)
 SITTER = Scene([Actor((200, 150))])
 every_rate = pytest.mark.parametrize("fps", [5, 30, 60])
@@ -254,3 +256,54 @@ def test_a_profile_keeps_its_stages_in_order_when_they_are_skipped():
         orders.add(tuple(profile.stages))
     (order,) = orders
     assert (order[:2], order[-1]) == (("luma", "change detection"), "tracking")
+
+
+@every_rate
+@pytest.mark.parametrize("hidden_for", [1, 2.5])
+@pytest.mark.parametrize("speed", [0, 60])
+def test_an_id_comes_back_after_seconds_hidden(fps, hidden_for, speed):
+    actor = Actor((150, 150), velocity=(speed, 0), covered=(0.5, 0.5 + hidden_for))
+    steps = track(Scene([actor], noise=2), fps, hidden_for + 1)
+    assert 0 in steps[-1].found and id_switches(steps, 0) == 0
+
+
+@pytest.mark.parametrize("fps", [0.3, 5, 30])
+@pytest.mark.parametrize(("first", "second"), [(0, 1), (1, 0), (2, 1)])
+@pytest.mark.parametrize(("frames_apart", "shift"), [(0, 0), (0, 25), (1, 0), (10, 10)])
+def test_an_id_does_not_pass_to_someone_who_takes_the_same_place(fps, first, second, frames_apart, shift):
+    leaver = Actor((200, 150), 50, first, leaves=5.5 / fps)
+    comer = Actor((200 + shift, 150), 50, second, appears=(5.5 + frames_apart) / fps)
+    steps = play(Scene([leaver, comer], noise=2), np.arange(25) / fps, Tracker(DETECTOR))
+    assert len(set(ids_of(steps, 0))) == len(set(ids_of(steps, 1))) == 1 and ids_of(steps, 0)[0] != ids_of(steps, 1)[0]
+
+
+@every_rate
+@pytest.mark.parametrize("speed", [60, 120, 300])
+@pytest.mark.parametrize("sitter", [0, 1])
+def test_a_passer_by_does_not_take_the_id_of_the_face_behind(fps, speed, sitter):
+    pair = [Actor((300, 170), 50, sitter), Actor((200, 175), 56, 1 - sitter, velocity=(speed, 0))]
+    steps = track(Scene(pair, noise=2), fps, 230 / speed + 0.4)
+    assert len(steps[-1].found) == 2 and (id_switches(steps, 0), id_switches(steps, 1)) == (0, 0)
+
+
+@pytest.mark.parametrize("speed", [0, 100])
+def test_a_confident_face_that_looks_the_same_is_verified_only_now_and_then(speed):
+    last_network = [stage.name for stage in DETECTOR.model.stages if stage.kind != "merge"][-1]
+    scene = Scene([Actor((150, 150), velocity=(speed, 0))], noise=2)
+    steps = track(scene, 30, 3)
+    runs = sum(step.stages[last_network][0] > 0 and step.stages[last_network][1] is None for step in steps)
+    assert sequences.recall(steps) == 1 and 1 <= runs < len(steps) / 4
+
+
+@pytest.mark.parametrize("model", ["default", FORMAT_1, "mct-bbx", "sgi-svm"])
+@pytest.mark.parametrize("size", [26, 60, 230])
+def test_bgr_is_converted_wherever_it_is_read(model, size):
+    """The last frame's luma lies wherever this one's was not asked for, and between frames that is noise."""
+    actors = [Actor((20, 130), size, 0, (170, 40)), Actor((560, 330), 40, 1, appears=0.2)]
+    scene, detector = Scene(actors, noise=3), Detector(model, threads=1)
+    grey, colour = Tracker(detector), Tracker(detector)
+    noise = np.random.default_rng(0).integers(0, 256, (360, 640, 3), np.uint8)
+    for time in frame_times(20, 0.7):
+        picture = scene.picture(time)
+        DETECTOR.replace(min_face=1000).detect(noise)
+        assert colour.step(np.dstack([picture] * 3), time) == grey.step(picture, time)

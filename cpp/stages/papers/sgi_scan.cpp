@@ -43,6 +43,7 @@ SvmTables SgiScan::tables(float face_size) const {
 void SgiScan::run(const Search& search, Candidates& candidates) const {
   const std::vector<WindowScale> scales = scales_.of(search);
   if (scales.empty()) return;
+  search.image.need_all(search.settings.threads);
   const WindowScale& finest = scales.front();
   const double pixels = finest.columns.count() * finest.cell_width * finest.rows.count() * finest.cell_height;
   const int shares = useful_threads(search.settings.threads, pixels);

@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from ...detector import SMALLEST_FACE
 from ...evaluation import squares_of
 from ...evaluation.labels import Floats, Label
 from ...model import Model
@@ -23,6 +22,7 @@ FACE_ASPECT = 1.3
 MAX_ROLL = np.radians(12)
 MAX_YAW = 0.25
 """How far the nose may be from midway between the eyes, as a share of their distance."""
+SMALLEST_FACE = 16
 SMALLEST_SHRUNK, LARGEST_SHRUNK = 18, 64
 
 Grey = NDArray[np.uint8]
