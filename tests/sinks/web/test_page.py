@@ -71,7 +71,7 @@ def test_the_cameras(page, serve):
     for width, height in ((1440, 900), (390, 800)):
         resize(page.browser, width, height)
         page.until("html", "e.scrollWidth", [width])
-        page.until("#wall", f"e.clientWidth * e.clientHeight > {width * height / 3}")
+        page.until("#wall", f"e.clientWidth * e.clientHeight > {width * height / 4}")
         page.click(".tile")
         page.until(".enlarged", "[e.clientWidth, e.clientHeight]", [[width, height]])
         page.press(Keys.ESCAPE)
@@ -134,3 +134,12 @@ def test_a_visit_plays_at_its_moment_behind_a_token(page, serve, tmp_path):
     page.until("dialog", "e.open")
     page.browser.back()
     page.until("dialog", "e.open", [False])
+
+
+def test_a_clip_that_is_being_written_plays_on(page, serve):
+    _, site = serve("--record", "{name}-%H%M%S.mp4", "--record-on", "visits")
+    page.browser.get(site.url)
+    page.click(".card.has-clip")
+    written = page.until("video", "e.played.length && e.duration")
+    page.all("video", "e.currentTime = e.duration - 0.1")
+    page.until("video", f"e.played.length && e.played.end(0) > {written + 0.5}")

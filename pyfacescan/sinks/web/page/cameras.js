@@ -121,16 +121,18 @@ async function showPictures(tile, source) {
   }
 }
 
-// The grid whose pictures cover most of the room. The first camera may span several cells, where that fills a hole.
-function bestGrid(count, width, height, aspect) {
+// The grid whose pictures cover most of the room with fewest holes. The first camera may span several cells.
+function bestGrid(count, width, height, aspect, mustFillWidth) {
   let best = { score: -1 };
   for (let columns = 1; columns <= count; columns++) {
     for (let span = 1; span <= Math.min(columns, 3); span++) {
       if (span > 1 && count === 1) continue;
       const rows = Math.max(span, Math.ceil((count - 1 + span ** 2) / columns));
       const cell = Math.min(width / columns, (height / rows) * aspect);
+      const cells = count - 1 + span ** 2;
+      const filled = (cells / (columns * rows)) * (mustFillWidth ? ((cell * columns) / width) ** 2 : 1);
       // Equal tiles win where the two are close.
-      const score = cell ** 2 * (count - 1 + span ** 2) * (span > 1 ? 0.9 : 1);
+      const score = cell ** 2 * cells * filled ** 2 * (span > 1 ? 0.9 : 1);
       if (score > best.score) best = { score, columns, rows, span, cell };
     }
   }
@@ -148,11 +150,12 @@ function arrange() {
   if (getComputedStyle(main).display === "grid") {
     // The timeline gets the width that the pictures cannot use.
     const width = main.clientWidth - Math.max(340, main.clientWidth * 0.27);
-    grid = bestGrid(tiles.size, width, wall.clientHeight, aspect);
+    grid = bestGrid(tiles.size, width, wall.clientHeight, aspect, false);
     main.style.setProperty("--wall", `${Math.max(grid.cell * grid.columns, main.clientWidth * 0.4)}px`);
   } else {
-    grid = bestGrid(tiles.size, main.clientWidth, innerHeight * Math.max(0.62, tiles.size * 0.07), aspect);
-    wall.style.setProperty("--height", `${(grid.cell / aspect) * grid.rows}px`);
+    grid = bestGrid(tiles.size, main.clientWidth, innerHeight * Math.max(0.62, tiles.size * 0.07), aspect, true);
+    const height = Math.min(grid.cell * 1.2, main.clientWidth / grid.columns) / aspect;
+    wall.style.setProperty("--height", `${height * grid.rows}px`);
   }
   for (const key of ["columns", "rows", "span"]) wall.style.setProperty(`--${key}`, grid[key]);
 }

@@ -56,10 +56,12 @@ async function refresh() {
 async function refreshOrExplain() {
   try {
     await refresh();
+    document.body.classList.remove("offline");
   } catch (error) {
     if (error instanceof Refusal && error.status === 401) return askForToken();
     showHealth("No connection", false, ["pyfacescan does not answer. Trying again."]);
     showCamerasUnknown();
+    document.body.classList.add("offline");
   }
 }
 

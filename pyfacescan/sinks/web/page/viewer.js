@@ -1,19 +1,25 @@
 // One visit: its best picture, and its clip from the moment that it starts.
 
-import { closeOpened, dayName, find, getJson, lengthOf, linkTo, opened, secondOf } from "./common.js";
+import { closeOpened, dayName, find, getJson, lengthOf, linkTo, opened, secondOf, sleep } from "./common.js";
 import { changes, neighbour, versioned } from "./timeline.js";
 
+// A clip is written a second at a time, so a new one is empty at first.
+const RETRY_MS = 1000;
+const RETRIES = 3;
 const dialog = find("#viewer");
 const video = find("video", dialog);
 const picture = find("img", dialog);
 const note = find(".note", dialog);
 const saveClip = find(".save-clip", dialog);
 let shown = null;
+let retries = 0;
+let loadedBytes = null;
 
 export async function showOpenedVisit() {
   const id = opened("visit");
   if (id === (shown?.visit ?? null)) return;
   shown = id && { visit: id };
+  retries = 0;
   stop();
   if (!id) return dialog.close();
   let visit;
@@ -51,12 +57,28 @@ function showPicture(address) {
 }
 
 // Loaded afresh each time, since the clip may have grown.
-function play() {
+async function play(from = shown.clip_time ?? 0) {
   dialog.classList.add("playing");
   note.textContent = "";
   saveClip.href = shown.clip;
-  video.src = `${shown.clip}?at=${Date.now()}#t=${shown.clip_time ?? 0}`;
+  video.src = `${shown.clip}?at=${Date.now()}#t=${from}`;
   video.play().catch(() => {}); // a failure comes as an "error" too, and a refusal to autoplay leaves the controls
+  loadedBytes = bytesOf(await askAboutClip());
+}
+
+const askAboutClip = () => fetch(shown.clip, { method: "HEAD" }).catch(() => null);
+const bytesOf = (response) => (response?.ok ? Number(response.headers.get("Content-Length")) : null);
+
+// The browser stops where the clip ended when it was loaded.
+async function playOnIfGrown() {
+  const { currentSrc, currentTime } = video;
+  await sleep(RETRY_MS);
+  const isStillThere = () => video.ended && video.currentSrc === currentSrc;
+  if (!isStillThere()) return;
+  const hasGrown = bytesOf(await askAboutClip()) > loadedBytes;
+  if (!isStillThere()) return;
+  if (hasGrown) play(Math.max(currentTime, shown.clip_time ?? 0));
+  else if (shown.state === "open") playOnIfGrown();
 }
 
 function stop() {
@@ -73,8 +95,11 @@ function withoutVideo(why) {
 async function explainFailure() {
   const { visit, clip, clip_time: seconds } = shown ?? {};
   if (!clip) return;
-  const response = await fetch(clip, { method: "HEAD" }).catch(() => null);
+  const response = await askAboutClip();
+  const mayBeEmpty = response?.ok && shown?.state === "open" && retries++ < RETRIES;
+  if (mayBeEmpty) await sleep(RETRY_MS);
   if (shown?.visit !== visit) return;
+  if (mayBeEmpty) return play();
   saveClip.hidden = !response?.ok;
   const place = `${Math.floor(seconds / 60)}:${String(Math.floor(seconds % 60)).padStart(2, "0")}`;
   if (response?.ok) withoutVideo(`This browser cannot play the clip. In the download, the visit starts at ${place}.`);
@@ -87,10 +112,11 @@ async function move(step) {
 }
 
 video.addEventListener("error", explainFailure);
+video.addEventListener("ended", playOnIfGrown);
 // A browser that lacks only the video's codec plays the sound, and reports no error.
 video.addEventListener("loadedmetadata", () => video.videoWidth || explainFailure());
 picture.addEventListener("error", () => showPicture(picture.src.includes("/snapshot?") ? shown?.picture : null));
-find(".replay", dialog).addEventListener("click", play);
+find(".replay", dialog).addEventListener("click", () => play());
 find(".newer", dialog).addEventListener("click", () => move(-1));
 find(".older", dialog).addEventListener("click", () => move(1));
 find(".close", dialog).addEventListener("click", () => dialog.close());
