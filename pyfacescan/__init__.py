@@ -19,9 +19,10 @@ from .tracker import Tracker
 
 if TYPE_CHECKING:
     from .archive.scanning import scan
+    from .media.frame import upright
     from .pipeline.live import watch
 
-__all__ = ["Detector", "Face", "Faces", "Profile", "Tracker", "features", "scan", "simd_target", "watch"]
+__all__ = ["Detector", "Face", "Faces", "Profile", "Tracker", "features", "scan", "simd_target", "upright", "watch"]
 
 
 def __getattr__(name: str) -> object:
@@ -33,4 +34,8 @@ def __getattr__(name: str) -> object:
         from .archive.scanning import scan
 
         return scan
+    if name == "upright":
+        from .media.frame import upright
+
+        return upright
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

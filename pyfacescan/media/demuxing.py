@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain
 from typing import Any
 
@@ -20,10 +20,17 @@ _ANY_METADATA: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__
 
 
 def open_container(
-    url: str, demuxer: str | None = None, limits: tuple[float, float] | None = None, /, **options: str
+    url: str,
+    demuxer: str | None = None,
+    limits: tuple[float, float] | None = None,
+    fetch: Callable[[str, int, dict[str, str]], object] | None = None,
+    /,
+    **options: str,
 ) -> InputContainer:
-    """`limits` are the most seconds that opening, and reading one packet, may take."""
-    container: InputContainer = av.open(url, "r", demuxer, container_options=options, timeout=limits, **_ANY_METADATA)
+    """`limits` are the most seconds that opening, and reading one packet, may take. `fetch` opens URLs for FFmpeg."""
+    container: InputContainer = av.open(
+        url, "r", demuxer, container_options=options, timeout=limits, io_open=fetch, **_ANY_METADATA
+    )
     return container
 
 

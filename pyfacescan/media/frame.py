@@ -5,13 +5,15 @@ from __future__ import annotations
 import threading
 from dataclasses import dataclass, field
 from time import perf_counter
+from typing import SupportsFloat
 
 import av
 import numpy as np
 from av.video.reformatter import ColorRange, Colorspace
 from numpy.typing import NDArray
 
-from .orientation import UPRIGHT, display_scale, orientation_of
+from .matrices import bgr_of_ycgco, is_ycgco, stand_in_for
+from .orientation import UPRIGHT, Orientation, display_scale, orientation_of
 
 USUAL_FPS = 30.0
 YUV_BLACK = (16, 128, 128)
@@ -52,10 +54,14 @@ class Frame:
     def is_keyframe(self) -> bool:
         return getattr(self.picture, "key_frame", True)
 
+    @property
+    def _orientation(self) -> Orientation:
+        return orientation_of(self.picture) if isinstance(self.picture, av.VideoFrame) else UPRIGHT
+
     def bgr(self, size: tuple[int, int] | None = None, mirror: bool = False) -> NDArray[np.uint8]:
         """A new upright array, of the displayed size unless `size` is given."""
         converted, is_new = self._convert("bgr24", size or self.size)
-        array = orientation_of(converted).apply(np.asarray(converted.to_ndarray(), np.uint8))
+        array = self._orientation.apply(np.asarray(converted.to_ndarray(), np.uint8))
         if mirror:
             array = array[:, ::-1]
         if is_new and array.flags.c_contiguous:
@@ -71,7 +77,7 @@ class Frame:
     def yuv(self, size: tuple[int, int], canvas: tuple[int, int]) -> av.VideoFrame:
         """A new 4:2:0 frame of size `canvas`, with the upright picture in its middle. Both sizes are even."""
         converted, _ = self._convert("yuv420p", size)
-        orientation = orientation_of(converted)
+        orientation = self._orientation
         upright = av.VideoFrame(*canvas, "yuv420p")
         for tag in COLOUR_TAGS:
             setattr(upright, tag, getattr(converted, tag))
@@ -86,23 +92,32 @@ class Frame:
         """The picture in another format and size, not yet turned, and whether its pixels are a copy."""
         picture = self.picture
         if isinstance(picture, np.ndarray):
-            picture, orientation = av.VideoFrame.from_ndarray(self.bgr(), format="bgr24"), UPRIGHT
-        else:
-            orientation = orientation_of(picture)
-        width, height = size[::-1] if orientation.swapped else size
+            picture = av.VideoFrame.from_ndarray(picture, format="gray" if picture.ndim == 2 else "bgr24")
+        stored = picture
+        width, height = size[::-1] if self._orientation.swapped else size
         to_yuv = pixel_format == "yuv420p"
-        needs_matrix = picture.format.is_rgb or picture.format.has_palette
         with self._converting:
+            if is_ycgco(picture):
+                picture = bgr_of_ycgco(picture)
+            needs_matrix, matrix = picture.format.is_rgb or picture.format.has_palette, stand_in_for(picture)
             converted = picture.reformat(
                 width,
                 height,
                 pixel_format,
-                dst_colorspace=Colorspace.ITU601 if to_yuv and needs_matrix else None,
+                src_colorspace=matrix,
+                dst_colorspace=Colorspace.ITU601 if to_yuv and needs_matrix else matrix,
                 src_color_range=picture.color_range,
                 dst_color_range=ColorRange.MPEG if to_yuv else ColorRange.JPEG,
                 threads=1,
             )
-        return converted, converted is not picture
+        return converted, converted is not stored
+
+
+def upright(frame: av.VideoFrame, pixel_aspect: SupportsFloat | None = 1) -> NDArray[np.uint8]:
+    """A decoded frame as a player shows it, in a new BGR array: the picture that boxes and landmarks refer to."""
+    if not isinstance(frame, av.VideoFrame):
+        raise TypeError(f"the frame is a {type(frame).__name__}; an av.VideoFrame is wanted")
+    return Frame(frame, pixel_aspect=display_scale(frame.width, pixel_aspect, False)[0]).bgr()
 
 
 def planes_of(frame: av.VideoFrame, size: tuple[int, int] | None = None) -> list[NDArray[np.uint8]]:

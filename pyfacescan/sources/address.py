@@ -1,4 +1,4 @@
-"""Camera URLs: the form that FFmpeg gets, and the name that is safe to show."""
+"""Camera URLs: the form that we connect to, and the name that is safe to show."""
 
 import hashlib
 import re
@@ -43,8 +43,11 @@ class Address:
         digest = hashlib.sha256(self._rest.encode(errors="surrogateescape")).hexdigest()
         return f"{self.host}:{self.port}-{digest[:6]}"
 
-    def for_ffmpeg(self, password: str | None = None) -> str:
-        """With its login escaped. A separate `password` is taken literally; one in the URL may be escaped."""
+    def url(self, login: str = "") -> str:
+        return f"{self.scheme}://{login}{'@' if login else ''}{self._place}{self._rest}"
+
+    def escaped_login(self, password: str | None = None) -> str:
+        """A separate `password` is taken literally; one in the URL may be escaped."""
         credentials = unquote_to_bytes(self.login)
         if password is not None:
             if not self.login or ":" in self.login:
@@ -54,7 +57,7 @@ class Address:
         login = quote(credentials, safe=":!$&'()*,;=")
         if len(login) > _MAX_LOGIN_BYTES:
             raise ValueError(f"the user name and password take more than {_MAX_LOGIN_BYTES} characters once escaped")
-        return f"{self.scheme}://{login}{'@' if login else ''}{self._place}{self._rest}"
+        return login
 
 
 def redact(text: str) -> str:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import errno
 import os
 import re
 from collections.abc import Generator, Iterator
+from contextlib import ExitStack
 from time import perf_counter
 from typing import Any
 
@@ -13,22 +13,23 @@ import av
 from av.container import InputContainer
 
 from ..media.demuxing import open_container
-from ..media.errors import Forbidden, PasswordRefused, SourceError, Unreachable
+from ..media.errors import SourceError, Unreachable
 from ..media.packets import Packet
 from .address import Address
 from .camera import Camera
+from .failures import Failures, is_timeout, may_be_the_certificate
 from .live import LiveStream, demuxed
 from .tls import Trust
+from .web import Fetcher
 
 # How often a read of a silent RTSP stream returns. It then gives up the last frame, which a slow camera's next would
 # only complete much later. FFmpeg allows no more than this for each answer of the handshake, either.
 TICK_SECONDS = 3.0
-_WINDOWS_TIMEOUT = 138  # the C library's number; Python's ETIMEDOUT is the socket library's there
 
 # Playlists and redirects name what to open next. With these lists that is never a local file or device.
 _PROTOCOLS = {
     "rtsp": "rtp,srtp,tcp,tls,udp,httpproxy",
-    "http": "http,https,tcp,tls,crypto,httpproxy",
+    "http": "none",
     "rtmp": "rtmp,rtmps,tcp,tls,httpproxy",
     "srt": "srt",
 }
@@ -43,11 +44,11 @@ class NetworkSource:
         self._options = _options(address, camera, sound)
         if address.family == "srt" and password is not None:
             self._options["passphrase"], password = password, None
-        self._url = address.for_ffmpeg(password)
-        self._escaped_in_url = password is None and bool(re.search("%[0-9a-fA-F]{2}.*@", str(camera.url)))
-        self._trust = Trust(address, camera) if address.is_tls else None
+        self._login, self._trust = address.escaped_login(password), Trust(address, camera)
+        self._failures = Failures(address, camera, self._trust)
         self._stream = LiveStream(camera, sound)
         self.rhythm = self._stream.rhythm
+        self._fetcher: Fetcher | None = None
         self._answers_slowly = self._has_played = False
 
     def packets(self) -> Generator[Packet | None]:
@@ -61,48 +62,56 @@ class NetworkSource:
 
     def _connection(self) -> Generator[Packet | None, None, SourceError | None]:
         self.rhythm.reconnect()
-        try:
-            container = self._open()
-        except av.FFmpegError as error:
-            return self._explain(error)
-        except SourceError as error:
-            return type(error)(str(error))
-        with container:
+        with ExitStack() as stack:
+            container = self._open(stack)
+            if isinstance(container, SourceError):
+                return container
             is_recording = not self._has_played and not self._is_rtsp and bool(container.duration)
             self._has_played = True
             try:
                 yield from self._stream.packets(container, self._read(container))
-            except av.FFmpegError as error:
-                return self._explain(error, opened=True)
             except SourceError as error:
                 return Unreachable(str(error))
+            except (av.FFmpegError, TimeoutError) as error:
+                return self._failures.while_reading(self._fetch_error or error, bool(self.rhythm.seconds))
+            if self._fetch_error:
+                return self._failures.while_reading(self._fetch_error, True)
         return None if is_recording else Unreachable("the camera ended the stream")
 
-    def _open(self) -> InputContainer:
-        patience = self.rhythm.first_patience
-        hurried = self._is_rtsp and not (self._answers_slowly or self.camera.timeout)
-        timeout, began = TICK_SECONDS if hurried else patience, perf_counter()
-        options = self._options | (self._trust.options() if self._trust else {})
-        options["timeout" if self._is_rtsp else "rw_timeout"] = str(int(timeout * 1e6))
-        try:
-            # The limits end a read in which data keeps coming and none of it is video.
-            container = open_container(
-                self._url, "rtsp" if self._is_rtsp else None, (3 * patience, patience), **options
-            )
-        except av.FFmpegError as error:
+    @property
+    def _fetch_error(self) -> BaseException | None:
+        return self._fetcher.error if self._fetcher else None
+
+    def _open(self, stack: ExitStack) -> InputContainer | SourceError:
+        """It tries again at once if it was in too much of a hurry, or has learnt to trust the certificate."""
+        while True:
+            hurried = self._is_rtsp and not (self._answers_slowly or self.camera.timeout)
+            timeout, began = TICK_SECONDS if hurried else self.rhythm.first_patience, perf_counter()
+            try:
+                container = stack.enter_context(self._attempt(stack, timeout))
+            except av.FFmpegError as caught:
+                error = self._fetch_error or caught.with_traceback(None)
+            else:
+                self._answers_slowly &= perf_counter() - began > TICK_SECONDS / 2
+                return container
             # FFmpeg reports silence during the handshake as invalid data.
-            silent = _is_timeout(error) or (
-                perf_counter() - began >= timeout and not isinstance(error, av.HTTPError | ConnectionError)
-            )
-            if not silent and not (self._trust and error.errno == errno.EIO and self._trust.learn_from_failure()):
-                raise
-            if silent and not hurried:
-                raise self._silence(opened=False) from None
-            self._answers_slowly |= silent
-        else:
-            self._answers_slowly &= perf_counter() - began > TICK_SECONDS / 2
-            return container
-        return self._open()
+            if perf_counter() - began >= timeout and isinstance(error, av.InvalidDataError | av.EOFError):
+                error = TimeoutError()
+            if is_timeout(error) and hurried:
+                self._answers_slowly = True
+            elif not (self._address.is_tls and may_be_the_certificate(error) and self._trust.learn_from_failure()):
+                return self._failures.while_opening(error)
+
+    def _attempt(self, stack: ExitStack, timeout: float) -> InputContainer:
+        # These end a read in which data keeps coming and none of it is video.
+        limits = 3 * self.rhythm.first_patience, self.rhythm.first_patience
+        if self._address.family == "http":
+            self._fetcher = Fetcher(self._address.url(), self._login, self._trust.context(), timeout)
+            stack.callback(self._fetcher.close)
+            return self._fetcher.open(limits, self._options)
+        options = self._options | (self._trust.options() if self._address.is_tls else {})
+        options["timeout" if self._is_rtsp else "rw_timeout"] = str(int(timeout * 1e6))
+        return open_container(self._address.url(self._login), "rtsp" if self._is_rtsp else None, limits, **options)
 
     def _read(self, container: InputContainer) -> Iterator[av.Packet[Any]]:
         limit, heard = self.rhythm.first_patience, perf_counter()
@@ -110,71 +119,26 @@ class NetworkSource:
             try:
                 asked = perf_counter()
                 for data in demuxed(container):
-                    heard = perf_counter()
-                    if heard - asked >= limit:  # all that FFmpeg had held when the read was given up
-                        raise self._silence(opened=True)
+                    if perf_counter() - asked >= limit:  # it is what FFmpeg held when the read was given up
+                        break
                     yield data
                     asked = heard = perf_counter()
-                if perf_counter() - asked >= limit:
-                    raise self._silence(opened=True)
-                return
             except av.FFmpegError as error:
-                # Each packet came a tick before we heard of it, if a timeout is what brought it out.
-                quiet = perf_counter() - heard + TICK_SECONDS
-                if not (self._is_rtsp and _is_timeout(error) and quiet < self.rhythm.patience):
+                # The last packet came a tick before we heard of it, if a timeout is what brought it out.
+                if not (
+                    self._is_rtsp and is_timeout(error) and perf_counter() - heard + TICK_SECONDS < self.rhythm.patience
+                ):
                     raise
-
-    def _silence(self, opened: bool) -> SourceError:
-        if opened and not self.rhythm.seconds and self.camera.transport == "udp" and self._is_rtsp:
-            return Unreachable("no video arrives over UDP, which a firewall may block; try --transport tcp")
-        return Unreachable("the camera does not answer")
-
-    def _explain(self, error: av.FFmpegError, opened: bool = False) -> SourceError:
-        if _is_timeout(error) or isinstance(error, av.ExitError):
-            return self._silence(opened)
-        if isinstance(error, av.HTTPUnauthorizedError):
-            if not self._address.login:
-                form = f"{self._address.scheme}://USER:PASSWORD@HOST/PATH"
-                return PasswordRefused(f"the camera wants a user name and password: {form}")
-            hint = "; if the password has a % in it, write that as %25" if self._escaped_in_url else ""
-            return PasswordRefused(f"the camera refused the user name or password{hint}")
-        if isinstance(error, av.HTTPForbiddenError):
-            return Forbidden("the camera forbids access (403): it has too many viewers, or this user may not watch")
-        if isinstance(error, av.ProtocolNotFoundError) and self._address.family == "srt":
-            return SourceError("this build of PyAV has no SRT; install conda-forge's `av`, which has")
-        return Unreachable("the connection broke" if opened and error.errno == errno.EIO else self._reason(error))
-
-    def _reason(self, error: av.FFmpegError) -> str:
-        other_transport = "tcp" if self.camera.transport == "udp" else "udp"
-        if isinstance(error, av.HTTPNotFoundError):
-            return "the camera has no stream at that path (404)"
-        if isinstance(error, av.HTTPServerError):
-            return "the camera reports a fault of its own, or is too busy (5xx)"
-        if isinstance(error, av.HTTPClientError):
-            # FFmpeg keeps the number to itself.
-            causes = ": it may have no bandwidth for another viewer (453), or have lost the session (454)"
-            return f"the camera turned the request down{causes if self._is_rtsp else ' (4xx)'}"
-        if error.errno == errno.EPROTONOSUPPORT or "protocol not supported" in str(error.strerror).lower():
-            return f"the camera does not offer this transport (461); try --transport {other_transport}"
-        if error.errno == errno.EIO:
-            return (self._trust and self._trust.trouble) or "the host name is unknown, or the connection failed"
-        if isinstance(error, av.InvalidDataError | av.EOFError) and self._is_rtsp:
-            hint = f"try --transport {other_transport}"
-            return f"the answer is not RTSP, or the camera sends only over {other_transport.upper()}; {hint}"
-        if isinstance(error, av.InvalidDataError | av.EOFError) or error.errno == errno.EINVAL:
-            return "what it sends is not a stream of video that we read"
-        return str(error.strerror).lower()
-
-
-def _is_timeout(error: av.FFmpegError) -> bool:
-    return isinstance(error, TimeoutError) or error.errno == _WINDOWS_TIMEOUT
+            else:
+                if perf_counter() - asked >= limit:
+                    raise TimeoutError
+                return
 
 
 def _options(address: Address, camera: Camera, sound: bool) -> dict[str, str]:
     options = {"protocol_whitelist": _PROTOCOLS[address.family], "format_whitelist": _DEMUXERS}
     if address.family != "rtsp":
-        # HLS starts two segments from the end, which is as near as does not run dry.
-        return options | {"analyzeduration": "1000000", "fpsprobesize": "0", "live_start_index": "-2"}
+        return options | {"analyzeduration": "1000000", "fpsprobesize": "0"}
     options |= {
         "rtsp_transport": camera.transport or "tcp",
         "allowed_media_types": "video+audio" if sound else "video",

@@ -152,6 +152,8 @@ class Reader(threading.Thread):
                         self._read()
                     break
                 except SourceError as error:
+                    if self._stopping.is_set():
+                        break
                     pause = self._pause_after(error)
                 self._stopping.wait(began + pause - perf_counter())
         except SourceError as error:

@@ -1,4 +1,4 @@
-"""Which certificate a camera may show. FFmpeg does the checking; Python's `ssl` finds out why it failed."""
+"""Which certificate a camera may show. FFmpeg checks it, or for HTTPS Python, which also tells why it failed."""
 
 from __future__ import annotations
 
@@ -23,10 +23,11 @@ class Trust:
         self.trouble = ""
         """What was wrong with the certificate at the last failure, if anything."""
         self._address, self._verifies, self._file = address, camera.verify_tls is not False, camera.ca_file
+        self._pinned: bytes | None = None
         self._pinned_name: str | None = None
-        if not (self._verifies and self._file):
+        if not (self._verifies and self._file and (address.is_tls or address.family == "http")):
             return
-        if sys.platform == "win32":
+        if sys.platform == "win32" and address.family != "http":
             raise ValueError("FFmpeg on Windows ignores --ca-file; add the certificate to the system's trusted roots")
         if not Path(self._file).is_file():
             raise ValueError(f"there is no certificate file {self._file}")
@@ -42,12 +43,21 @@ class Trust:
         options = {"tls_verify": "1", "ca_file": self._file or _system_file(), "verifyhost": self._pinned_name}
         return {key: value for key, value in options.items() if value}
 
+    def context(self) -> ssl.SSLContext:
+        """Python's."""
+        context = ssl.create_default_context(cafile=None if self._pinned else self._file, cadata=self._pinned)
+        context.verify_flags = ssl.VERIFY_X509_PARTIAL_CHAIN
+        context.check_hostname = self._verifies and not self._pinned
+        if not self._verifies:
+            context.verify_mode = ssl.CERT_NONE
+        return context
+
     def learn_from_failure(self) -> bool:
-        """Look at the camera's certificate. True says that it is the user's own, and `options` now accept it."""
+        """Look at the camera's certificate. True says that it is the user's own, and is accepted from now on."""
         self.trouble = ""
         if not self._verifies:
             return False
-        context = ssl.create_default_context(cafile=self._file or _system_file())
+        context = ssl.create_default_context(cafile=self._file)
         context.check_hostname = not self._file
         context.verify_flags = ssl.VERIFY_X509_PARTIAL_CHAIN
         host, port = self._address.host.strip("[]"), self._address.port
@@ -76,10 +86,10 @@ class Trust:
         if certificate not in pinned:
             self.trouble = "the camera's certificate is for another host; give that very certificate with --ca-file"
             return False
-        before, self._pinned_name = self._pinned_name, _name_in(fields)
+        before, self._pinned, self._pinned_name = self._pinned, certificate, _name_in(fields)
         if self._pinned_name is None:
             self.trouble = "the camera's certificate has no name at all, so only --no-verify-tls accepts it"
-        return self._pinned_name not in (None, before)
+        return certificate != before
 
 
 def _name_in(fields: ssl._PeerCertRetDictType | None) -> str | None:

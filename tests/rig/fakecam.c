@@ -2,7 +2,7 @@
 //
 // FAKECAM names a folder that holds one picture for each mode, such as YUYV-640x480 and MJPG-1280x720. While a file
 // named busy, forbidden, unplugged or stalled is there, the camera is so. The mode that is started is written to
-// "mode".
+// "mode". With a file named multiplanar it lists its modes as such a device does.
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <errno.h>
@@ -77,12 +77,14 @@ static int answer(unsigned request, void* argument) {
     case VIDIOC_QUERYCAP: {
       struct v4l2_capability* capability = memset(argument, 0, sizeof *capability);
       strcpy((char*)capability->card, "Fake camera");
-      capability->capabilities = capability->device_caps = V4L2_CAP_VIDEO_CAPTURE | V4L2_CAP_STREAMING;
+      capability->capabilities = capability->device_caps =
+          (is("multiplanar") ? V4L2_CAP_VIDEO_CAPTURE_MPLANE : V4L2_CAP_VIDEO_CAPTURE) | V4L2_CAP_STREAMING;
       return 0;
     }
     case VIDIOC_ENUM_FMT: {
       struct v4l2_fmtdesc* entry = argument;
-      if (entry->index > 1 || entry->type != V4L2_BUF_TYPE_VIDEO_CAPTURE) FAIL(EINVAL);
+      unsigned type = is("multiplanar") ? V4L2_BUF_TYPE_VIDEO_CAPTURE_MPLANE : V4L2_BUF_TYPE_VIDEO_CAPTURE;
+      if (entry->index > 1 || entry->type != type) FAIL(EINVAL);
       entry->pixelformat = formats[entry->index];
       return 0;
     }

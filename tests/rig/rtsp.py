@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import shlex
 import signal
 import socket
 import subprocess
@@ -21,6 +22,15 @@ def free_port(kind=socket.SOCK_STREAM):
         return probe.getsockname()[1]
 
 
+def make_certificate(path, subject="-subj /CN=localhost -addext subjectAltName=IP:127.0.0.1,DNS:localhost"):
+    """Self-signed unless `subject` names an authority. Its key lies beside it."""
+    request = f"openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout {path.stem}.key"
+    subprocess.run(
+        shlex.split(f"{request} -out {path.name} {subject}"), cwd=path.parent, check=True, capture_output=True
+    )
+    return path
+
+
 class Server:
     """mediamtx. Anyone may read the paths that start with "open"; the others need the user "cam"."""
 
@@ -30,15 +40,19 @@ class Server:
         self.certificate = self.process = None
         self.log = folder / f"mediamtx-{self.port}.log"
         self.publishers = []
+        self.settings = {}
 
     def url(self, path="open", login=""):
         return f"rtsp://{login}{'@' if login else ''}127.0.0.1:{self.port}/{path}"
 
-    def enable_tls(self):
-        self.certificate = self.folder / "camera.pem"
-        request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout camera.key"
-        subject = "-out camera.pem -subj /CN=localhost -addext subjectAltName=IP:127.0.0.1,DNS:localhost"
-        subprocess.run(f"{request} {subject}".split(), cwd=self.folder, check=True, capture_output=True)
+    def enable_tls(self, *arguments):
+        self.certificate = make_certificate(self.folder / "camera.pem", *arguments)
+
+    def enable(self, protocol):
+        """Also serve "hls", "rtmp" or "srt", on the port that is returned."""
+        port = free_port(socket.SOCK_DGRAM if protocol == "srt" else socket.SOCK_STREAM)
+        self.settings |= {protocol: True, f"{protocol}Address": f"127.0.0.1:{port}"}
+        return port
 
     def start(self):
         rtp_port = free_port(socket.SOCK_DGRAM) & ~1
@@ -66,10 +80,15 @@ class Server:
                 "rtspServerCert": "camera.pem",
             }
         config = self.log.with_suffix(".yml")
-        config.write_text(json.dumps(settings))
+        config.write_text(json.dumps(settings | self.settings))
         with self.log.open("w") as log:
             self.process = subprocess.Popen(["mediamtx", config], cwd=self.folder, stdout=log, stderr=log)
-        wait_until(lambda: self.count("listener opened") or self.process.poll())
+        wait_until(
+            lambda: (
+                self.count("listener opened") > len(self.settings.keys() & {"hls", "rtmp", "srt"})
+                or self.process.poll()
+            )
+        )
         assert self.process.poll() is None, self.log.read_text()
         return self
 

@@ -48,7 +48,7 @@ def test_no_password_is_shown(before, after):
     url = f"rtsp://cam:{before}SECRET{after}@cam.test/stream"
     assert "SECRET" not in redact(url) + repr(Camera(url)) + rich.pretty.pretty_repr(Camera(url))
     try:
-        assert urlsplit(Address(url).for_ffmpeg()).hostname == "cam.test"
+        assert urlsplit(Address(url).url(Address(url).escaped_login())).hostname == "cam.test"
     except ValueError as error:
         assert "%2F" in str(error)
         assert "SECRET" not in str(error)
@@ -56,4 +56,5 @@ def test_no_password_is_shown(before, after):
 
 @given(passwords)
 def test_a_separate_password_arrives_unchanged(password):
-    assert unquote(urlsplit(Address("rtsp://cam@cam.test/stream").for_ffmpeg(password)).password) == password
+    address = Address("rtsp://cam@cam.test/stream")
+    assert unquote(urlsplit(address.url(address.escaped_login(password))).password) == password

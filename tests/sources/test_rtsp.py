@@ -12,24 +12,13 @@ import pytest
 from rig.media import frames_of, portrait, shows_the_face, write_clip
 from rig.rtsp import PASSWORD, Server
 from rig.waiting import wait_until
+from rig.watching import first, until
 
 import pyfacescan
 from pyfacescan.media import decoding
 from pyfacescan.media.frame import Frame
 from pyfacescan.sinks.jsonl import record_of
 from pyfacescan.sources import Camera, PasswordRefused, network, reader
-
-
-def first(camera, count=3):
-    with pyfacescan.watch(camera, duration=30) as results:
-        found = list(islice(results, count))
-    assert len(found) == count, results.statuses
-    return found
-
-
-def until(results, condition):
-    """Keep taking results until one meets the condition."""
-    assert any(map(condition, results)), results.statuses
 
 
 def test_the_command_keeps_the_password_to_itself(start, server, clip, tmp_path):

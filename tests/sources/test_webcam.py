@@ -8,6 +8,8 @@ import pytest
 from PIL import Image
 from rig.media import FACE, iou, portrait
 
+from pyfacescan.sources import Camera, SourceError, webcam
+
 
 @pytest.fixture(scope="session")
 def library(need, tmp_path_factory):
@@ -94,3 +96,61 @@ def test_it_comes_back(start, camera, tmp_path, fault, words):
 def test_profile_blames_a_slow_camera(run, camera):
     command = run("profile", 42, "--size", "1280x720", "--fps", 5, "--duration", 2, env=camera)
     assert "The camera itself sends" in command.stdout.splitlines()[-1]
+
+
+def test_a_multiplanar_device_is_a_webcam(run, camera, tmp_path):
+    (tmp_path / "multiplanar").touch()
+    assert len(run("cameras", env=camera).stdout.splitlines()) == 5
+
+
+@pytest.fixture
+def mac(monkeypatch):
+    """What AVFoundation lists, and what was opened."""
+    names, opened = ["Capture screen 0"], []
+
+    def listed(_):
+        return [av.device.DeviceInfo(str(number), name, False, ["video"]) for number, name in enumerate(names)]
+
+    def refuse(url, _, **options):
+        opened.append((url, options.get("video_size")))
+        raise av.error.OSError(5, "Input/output error")
+
+    monkeypatch.setattr(webcam, "DEMUXER", "avfoundation")
+    monkeypatch.setattr(av, "enumerate_input_devices", listed)
+    monkeypatch.setattr(webcam, "open_container", refuse)
+    return names, opened
+
+
+def test_a_macs_screen_is_never_opened(mac):
+    names, opened = mac
+    with pytest.raises(SourceError, match="no webcam was found"):
+        webcam.first_webcam()
+    with pytest.raises(SourceError, match="no such webcam"):
+        webcam.WebcamSource(Camera(0))
+    names.insert(0, "USB Camera")
+    source = webcam.WebcamSource(Camera(0))
+    del names[0]
+    with pytest.raises(SourceError, match="unplugged"):
+        next(source.packets())
+    assert not opened
+
+
+def test_a_mac_is_asked_for_the_usual_size_first(mac):
+    names, opened = mac
+    names.insert(0, "USB Camera")
+    with pytest.raises(SourceError):
+        next(webcam.WebcamSource(Camera(0)).packets())
+    assert opened == [("0:none", "640x480"), ("0:none", None)]
+
+
+def test_windows_without_a_microphone_lists_its_cameras(monkeypatch):
+    def fail(*_, **options):
+        pieces = ['"USB Camera"', " (video", ")", "\n", '  Alternative name "@device_pnp_usb"\n']
+        for piece in pieces * ("list_devices" in options):
+            av.logging.log(av.logging.INFO, "dshow", piece)
+        raise av.error.OSError(5, "Input/output error")
+
+    monkeypatch.setattr(webcam, "DEMUXER", "dshow")
+    monkeypatch.setattr(av, "enumerate_input_devices", fail)
+    monkeypatch.setattr(webcam, "open_container", fail)
+    assert webcam.list_webcams() == [(0, "@device_pnp_usb", "USB Camera", [])]
