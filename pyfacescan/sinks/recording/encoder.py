@@ -13,7 +13,8 @@ from ...media.frame import COLOUR_TAGS, Frame
 from ...media.packets import VIDEO_TICKS, Packet, Track, Tracks
 from ...render.sizes import even
 
-_OPTIONS = {"preset": "superfast", "crf": "23", "bf": "0"}
+# The fastest preset, but for its leaving blocks visible. The next takes half as long again, for somewhat smaller files.
+_OPTIONS = {"preset": "ultrafast", "crf": "25", "x264-params": "deblock=0,0"}
 _KEYFRAME_SECONDS = 2
 
 
