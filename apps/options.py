@@ -103,7 +103,9 @@ def add_output_options(parser: argparse.ArgumentParser, output_help: str) -> arg
 
 def leave_defaults_to_settings(parser: argparse.ArgumentParser) -> None:
     """Make the options so far None unless they are given, so that cameras.toml can set them."""
-    parser.set_defaults(**{action.dest: None for action in parser._actions if action.option_strings})
+    parser.set_defaults(
+        **{action.dest: None for action in parser._actions if action.option_strings and action.dest != "help"}
+    )
 
 
 def settings_from(args: argparse.Namespace, sources: list[str] | list[Camera]) -> tuple[Settings, list[Camera]]:

@@ -91,7 +91,7 @@ class Watch:
         self._stopping = threading.Event()
         self._ready: queue.SimpleQueue[Reader | None] = queue.SimpleQueue()
         self._stations: dict[str, Station] = {}
-        models = {path: Model.load(path) for path in {camera.model for camera in cameras} if path}
+        models = {path: _model_at(path) for path in {camera.model for camera in cameras} if path}
         for camera in cameras:
             source = source_for(camera, bool(camera.sound))
             name = self._unused_name(source.name)
@@ -317,6 +317,13 @@ def _is_public_event(item: object) -> TypeGuard[Event]:
 
 def _is_anything(item: object) -> TypeGuard[Result | Event]:
     return True
+
+
+def _model_at(path: str) -> Model:
+    try:
+        return Model.load(path)
+    except FileNotFoundError as error:  # a wrong setting, which no restart would mend
+        raise ValueError(str(error)) from None
 
 
 def _detector_for(camera: Camera, name: str, usual: Detector, models: dict[str, Model]) -> Detector:

@@ -111,10 +111,13 @@ class Guard:
 
     def discard(self, path: Path) -> None:
         """Remove a file of ours that came to nothing, and free its name."""
-        with self._lock, suppress(OSError):
-            self._ours.discard(path.absolute())
+        with suppress(OSError):
             if path.is_file():
                 path.unlink()
+        self.free(path)
+
+    def free(self, path: Path) -> None:
+        self._ours.discard(path.absolute())
 
     def remove_empty_folders(self, folder: Path, root: Path) -> None:
         """Remove `folder` and its parents below `root`, as far as they are empty."""

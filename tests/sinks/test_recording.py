@@ -60,7 +60,7 @@ def test_a_copy_has_the_cameras_own_pictures(tmp_path, suffix, codec, options):
 
 @pytest.mark.parametrize("sound", ["aac", "pcm_mulaw"])
 def test_sound_is_kept_when_asked_for(tmp_path, sound):
-    copy(write_clip(tmp_path / "source.mkv", frames=20, sound=sound), tmp_path / "a.mp4", sound=True)
+    copy(write_clip(tmp_path / "source.mov", frames=20, sound=sound), tmp_path / "a.mp4", sound=True)
     assert sound_seconds(tmp_path / "a.mp4") == pytest.approx(2, abs=0.1)
 
 

@@ -13,13 +13,13 @@ from ...pipeline.events import Event
 from ...pipeline.results import Result, unix_time_of
 from ...render import Renderer
 from ...storage.shelf import Shelf
-from .encoder import Encoder, ticks_for
+from .encoder import Encoder, ticks_like
 from .recorder import Recorder
 from .soundtrack import Soundtrack
 
 # After a longer outage a live recording begins a new file, since an MP4 cannot show one frame for ever.
 _LONGEST_OUTAGE_SECONDS = 3600
-_LONGEST_FRAME_TICKS = 2**30
+_LONGEST_FRAME_TICKS = 2_000_000_000
 # A live frame waits for its own result until this many more have come.
 _HELD_FRAMES = 4
 _HELD_SOUND_PACKETS = 5000
@@ -121,10 +121,11 @@ class Recording(Recorder):
             self._end_file(result.time)
         file = self._file
         if not (file and self._encoder):
-            file = self._open_file(result.time, result.unix_time, ticks_for(fps))
-            self._encoder = Encoder(file.container, (result.width, result.height), fps, self._live)
+            ticks = ticks_like(None if self._live or not self._tracks else self._tracks.video)
+            file = self._open_file(result.time, result.unix_time, ticks)
+            self._encoder = Encoder(file.container, (result.width, result.height), fps, self._live, ticks)
             self._sound = Soundtrack(self._tracks.sound if self._tracks else (), file)
-            self._longest_frame, self._last = _LONGEST_FRAME_TICKS / ticks_for(fps), None
+            self._longest_frame, self._last = _LONGEST_FRAME_TICKS / ticks, None
         encoder = self._encoder
         while self._last and result.time - file.end > self._longest_frame:  # a gap in a file is bridged by repeats
             file.end += self._longest_frame

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 from fractions import Fraction
 from typing import Any
@@ -13,19 +14,22 @@ from ...media.frame import COLOUR_TAGS, Frame
 from ...media.packets import VIDEO_TICKS, Packet, Track, Tracks
 from ...render.sizes import even
 
-# The fastest preset, but for its leaving blocks visible. The next takes half as long again, for somewhat smaller files.
-_OPTIONS = {"preset": "ultrafast", "crf": "25", "x264-params": "deblock=0,0"}
+# The fastest preset, with the two tools it misses most: without them blocks show, and slow movement is costly.
+_OPTIONS = {"preset": "ultrafast", "crf": "25", "x264-params": "deblock=0,0:subme=1"}
 _KEYFRAME_SECONDS = 2
 
 
-def ticks_for(fps: float) -> int:
-    """An MP4 shows one frame for at most 2**31 ticks, so a time-lapse needs longer ones."""
-    return VIDEO_TICKS if fps > 1 / 60 else 1000
+def ticks_like(track: Track | None) -> int:
+    """An MP4 shows one frame for at most 2**31 ticks, so a time-lapse's must be no finer than its source's."""
+    own = Fraction(track.tick).limit_denominator(10 * VIDEO_TICKS).denominator if track and track.tick else VIDEO_TICKS
+    return min(own * math.ceil(1000 / own), VIDEO_TICKS)
 
 
 class Encoder:
-    def __init__(self, container: OutputContainer, size: tuple[int, int], fps: float, live: bool) -> None:
-        self.size, self._ticks = even(size), ticks_for(fps)
+    def __init__(
+        self, container: OutputContainer, size: tuple[int, int], fps: float, live: bool, ticks: int = VIDEO_TICKS
+    ) -> None:
+        self.size, self._ticks = even(size), ticks
         # Without lookahead a live file is up to date when we are killed, and closes at once when we are asked to.
         options = _OPTIONS | ({"tune": "zerolatency"} if live else {})
         rate = Fraction(fps).limit_denominator(1001) if fps >= 1 else 1 / Fraction(1 / fps).limit_denominator(1000)
@@ -44,7 +48,7 @@ class Encoder:
                 setattr(self._codec, tag, getattr(frame, tag))
             self._last_tick = 0
         else:  # Matroska counts in milliseconds, and two frames must not share one
-            self._last_tick = max(round(time * self._ticks), self._last_tick + self._ticks // 1000)
+            self._last_tick = max(round(time * self._ticks), self._last_tick + math.ceil(self._ticks / 1000))
         frame.pts, frame.time_base = self._last_tick, Fraction(1, self._ticks)
         frame.duration = round(duration * self._ticks)
         return self.stream.encode(frame)

@@ -68,7 +68,8 @@ class Recorder(Output):
         """Drop a file that was removed, with its folder perhaps, so that a new one is begun."""
         if self._file and self._file.was_removed:
             self.status.lose(f"{self._file.path} was removed while it was being written")
-            file, self._file = self._file, None
+            file, self._file = self._latest.pop(), None
+            self._clips = {visit: clip for visit, clip in self._clips.items() if clip[0] != str(file.path)}
             file.abandon()
 
     def _is_segment_over(self, time: float) -> bool:

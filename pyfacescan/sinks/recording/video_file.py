@@ -62,7 +62,9 @@ class VideoFile:
         """After a failure, keep the file if any of it plays. An empty one would have no mark, and stay for ever."""
         with suppress(OSError, av.FFmpegError):
             self.container.close()
-        self._let_go(keep=not self.path.is_file() or _plays(self.path))
+        if self.was_removed:  # what is at its path now is not ours
+            self._shelf.guard.free(self.path)
+        self._let_go(keep=self.was_removed or not self.path.is_file() or _plays(self.path))
 
     def _let_go(self, keep: bool) -> None:
         witness, self._witness = self._witness, None
