@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import os
 import pickle
+import secrets
 import signal
 import site
 import tempfile
@@ -36,6 +37,7 @@ _MOST_IMAGES_IN_A_TASK = 64
 # Files are given in order, so the others need work while a long one is awaited.
 _TASKS_AHEAD_FOR_A_CORE = 16
 _TASKS_BETWEEN_COUNTS = 32
+_TOKEN_FILE = ".ray/auth_token"
 
 
 def on_ray(job: Job, paths: Sequence[str], address: str) -> Searches:
@@ -145,6 +147,9 @@ def _connected(address: str, cores: int) -> Iterator[None]:
 def _kept_to_this_machine(home: str) -> Iterator[None]:
     # Even with reporting off, Ray asks three clouds' metadata services where it runs, unless its home has this file.
     Path(home, "ray_bootstrap_config.yaml").write_text("{}\n")
+    (token := Path(home, _TOKEN_FILE)).parent.mkdir(0o700)
+    token.touch(0o600)
+    token.write_text(_token())
     environment = {
         "HOME": home,
         "PYTHONUSERBASE": site.getuserbase(),
@@ -154,6 +159,13 @@ def _kept_to_this_machine(home: str) -> Iterator[None]:
     }
     with patch.dict(os.environ, environment), patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False):
         yield
+
+
+@lru_cache(1)
+def _token() -> str:
+    """Ray remembers a process's first token, so this is the user's own if there is one."""
+    own = Path.home() / _TOKEN_FILE
+    return own.read_text() if own.is_file() else secrets.token_hex()
 
 
 @contextmanager

@@ -5,8 +5,9 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+import sys
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, closing, nullcontext
+from contextlib import ExitStack, closing, nullcontext, redirect_stdout
 from itertools import chain
 from pathlib import Path
 from typing import Protocol
@@ -56,6 +57,8 @@ def export(listing: Listing, detector: Detector, settings: ExportSettings, progr
         left = journal.unfinished(listing.paths, overlays) if journal else list(listing.paths)
         for path in left if overlays else ():
             guard.check(Path(overlays[name_of(path)]))
+        if settings.ray:  # it prints its news, such as a node's death, where our lines may go
+            stack.enter_context(redirect_stdout(sys.stderr))
         searches = stack.enter_context(closing(searches_of(job, left, settings.ray)))
         for path, is_left in _marked(listing.paths, left):
             if journal and not is_left:

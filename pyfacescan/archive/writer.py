@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from ..pipeline.events import PUBLIC_KINDS, Event
 from ..pipeline.results import Result
 from ..render.overlay import Overlay
-from ..sinks.jsonl import JsonLines
+from ..sinks.jsonl import STANDARD_OUTPUT, JsonLines
 from ..sinks.outlet import Outlet
 from ..sinks.recording.encoded import Recording
 from ..sinks.table import Table
@@ -43,6 +43,9 @@ class Writer:
         self._jsonl = JsonLines(settings.jsonl, guard, False, settings.only_faces) if settings.jsonl else None
         self._events = JsonLines(settings.events, guard, False) if settings.events else None
         self._table = Table(Path(settings.table), guard) if settings.table else None
+        for lines, target in ((self._jsonl, settings.jsonl), (self._events, settings.events)):
+            if lines and target in STANDARD_OUTPUT:
+                lines.start()
         for path in settings.files:
             self._claim(path, "")
 

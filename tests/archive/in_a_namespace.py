@@ -16,7 +16,7 @@ from rig.waiting import wait_until
 
 import pyfacescan
 
-ADDRESS = "127.0.0.1:16379"
+ADDRESS = "127.0.0.2:16379"
 OUTPUTS = ["--table", "out/a.csv", "--events", "out/a.jsonl", "--crops", "out/crops", "--jsonl", "-"]
 
 
@@ -69,23 +69,32 @@ def test_local_library(archive):
         assert (result.source, result.frame, result.faces) == (expected.source, expected.frame, expected.faces)
         assert np.array_equal(result.image, expected.image)
     assert results.failed == plain.failed
+    assert len(list(pyfacescan.scan("archive/a0.jpg", detector=detector, ray="local"))) == 1
     assert (signal.getsignal(signal.SIGTERM), os.environ["HOME"]) == (handler, home)
 
 
 @pytest.fixture
 def start_node(sealed, monkeypatch):
     (sealed / "ray_bootstrap_config.yaml").write_text("{}\n")  # or Ray would ask the clouds' metadata services
-    settings = {"USAGE_STATS_ENABLED": 0, "ENABLE_WINDOWS_OR_OSX_CLUSTER": 0, "AUTH_MODE": "disabled"}
+    settings = {"USAGE_STATS_ENABLED": 0, "AUTH_MODE": "disabled"}
     for name, value in (settings | {"health_check_period_ms": 1000}).items():
         monkeypatch.setenv(f"RAY_{name}", str(value))
     nodes = []
 
     def launch(*arguments):
-        log = sealed / f"node{len(nodes)}.log"
+        number = len(nodes) + 2
+        own = [
+            f"--node-ip-address=127.0.0.{number}",
+            f"--min-worker-port=2{number}000",
+            f"--max-worker-port=2{number}099",
+        ]
+        log = sealed / f"node{number}.log"
         command = [sys.executable, "-uPm", "ray.scripts.scripts", "start", "--block", "--num-cpus=1", "--num-gpus=0"]
         with log.open("w") as output:
             options = {"cwd": sealed, "env": os.environ | {"HOME": str(sealed)}, "stdout": output, "stderr": output}
-            nodes.append(node := psutil.Popen([*command, "--object-store-memory=100000000", *arguments], **options))
+            nodes.append(
+                node := psutil.Popen([*command, "--object-store-memory=100000000", *own, *arguments], **options)
+            )
         wait_until(lambda: "Ray runtime started" in log.read_text() or node.poll() is not None, 200)
         assert node.poll() is None, log.read_text()
         return node
@@ -111,13 +120,12 @@ def test_two_nodes_of_which_one_is_killed(run, start, archive, long_clip, start_
     for number in range(8):
         shutil.copy(long_clip, archive / f"c{number}.mp4")
     plain, expected = run("detect", "archive", *OUTPUTS), taken_outputs()
-    start_node(
-        "--head", "--port=16379", "--include-dashboard=false", "--min-worker-port=20000", "--max-worker-port=20099"
-    )
-    second = start_node(f"--address={ADDRESS}", "--min-worker-port=21000", "--max-worker-port=21099")
+    start_node("--head", "--port=16379", "--include-dashboard=false")
+    second = start_node(f"--address={ADDRESS}")
     command = start("detect", "archive", *OUTPUTS, "--ray", ADDRESS)
     command.until(lambda: command.stdout and is_searching(second), 200)
     kill(second)
     assert len(command.stdout) < len(plain.stdout)
-    assert (ended(command).stdout, command.status) == (plain.stdout, plain.status)
+    assert ended(command).stderr.count("pyfacescan: ") == plain.stderr.count("pyfacescan: "), command.stderr
+    assert (command.records, command.status) == (plain.records, plain.status), command.stderr
     assert taken_outputs() == expected
