@@ -42,15 +42,15 @@ class Doze:
         self.release()
         self._decoder = tracks and Decoder(tracks.video, Timeline(tracks.start), threads=1, live=True)
         self._scene, self._sizes = _Scene(), _Sizes()
-        self._stirred_at: float | None = None
-        self._keyframe_at = self._noticed_at = -math.inf
+        # It starts asleep: many cameras that connect at once could not all be decoded.
+        self._stirred_at = self._keyframe_at = self._noticed_at = -math.inf
         self._gap = self._bytes_a_look = 0.0
         self._bytes = 0
 
     def takes(self, packet: Packet) -> bool:
         """Whether the camera is asleep for this packet, which then goes to `hold`."""
-        if self._stirred_at is None:
-            self._stirred_at = self._keyframe_at = packet.time
+        if self._keyframe_at == -math.inf:
+            self._keyframe_at = packet.time
         swelled = self._sizes.add(packet)
         self._bytes += packet.size
         self._gap = max(self._gap, packet.time - self._keyframe_at)
@@ -138,7 +138,7 @@ class _Scene:
         self._cells = cells
         if before is None or before.shape != cells.shape:
             self._unrest = np.zeros_like(cells)
-            return True
+            return before is not None
         difference = cells - before
         changed = np.abs(difference - difference.mean()) > self._LEAST_STEP  # the mean is the camera's exposure
         # Cells that are always changing show a clock, a screen or a tree. A face there still wakes the camera.

@@ -43,7 +43,7 @@ def test_a_visit_is_searched_from_its_start_and_an_empty_scene_is_not_decoded(tm
     frames, with_faces = play(write_scene(tmp_path / "a.mp4", 28, [(10.7, 13.7, 1)], **options))
     assert with_faces[0] <= 109 and with_faces[-1] == 136 and len(with_faces) >= 28
     numbers = {frame.number for frame in frames}
-    assert numbers & set(range(60, 101)) == {60, 80, 100}
+    assert numbers & set(range(101)) == set(range(0, 101, 20))
     assert numbers & set(range(220, 260)) == {220, 240}
     assert numbers >= set(range(260, 280))  # what was held when the stream ended
 
@@ -62,7 +62,7 @@ def test_a_viewer_wakes_it(tmp_path):
     doze = Doze(lambda _: False)
     clip = write_clip(tmp_path / "a.mp4", GREY, frames=120, gop=20)
     frames, _ = play(clip, doze, lambda packet: round(packet.time * 10) == 85 and doze.keep_awake())
-    assert [frame.number for frame in frames if frame.number >= 60] == [60, *range(80, 120)]
+    assert [frame.number for frame in frames] == [0, 20, 40, 60, *range(80, 120)]
 
 
 def test_mjpeg_is_looked_at_once_a_second(tmp_path):
@@ -91,8 +91,7 @@ def test_a_clock_and_the_exposure_are_no_change_but_a_figure_is():
     assert scene.changes_to(shot(40, figure=True))
 
 
-def test_a_dozing_camera_is_up_and_wakes_for_a_face(tmp_path, monkeypatch, caplog):
-    monkeypatch.setattr(dozing, "QUIET_SECONDS", 0.5)
+def test_a_dozing_camera_is_up_and_wakes_for_a_face(tmp_path, caplog):
     empty, face = write_clip(tmp_path / "empty.ts", GREY, frames=30, gop=30), write_clip(tmp_path / "face.ts")
     with RtspCamera(empty) as camera, pyfacescan.watch(Camera(camera.url, doze=True), duration=60) as results:
         (status,) = results.statuses
