@@ -10,9 +10,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageFilter
+from rig.callers import counts_in_made_up_scene, enlarged, events_of, write_visits
 from rig.command import records_in
 from rig.media import FACE, iou, portrait
-from rig.visits import counts_in_made_up_scene, enlarged, events_of, write_visits
 
 import pyfacescan
 from pyfacescan import Detector, Faces

@@ -7,8 +7,8 @@ from fractions import Fraction
 import av
 import numpy as np
 import pytest
+from rig.callers import write_visits
 from rig.media import frames_of, portrait, write_clip
-from rig.visits import write_visits
 
 from pyfacescan import Faces
 from pyfacescan.pipeline.events import Event
