@@ -17,6 +17,7 @@ from . import failures, terminal
 COMMANDS = {
     "watch": "follow faces live in webcams, RTSP cameras or files",
     "detect": "find the faces in every frame of images, folders and videos",
+    "blur": "write copies of videos and photographs with the faces hidden",
     "demo": "watch a small bundled clip, if you have no camera",
     "cameras": "list the webcams and their modes",
     "profile": "measure the frame rate, and find what holds it back",

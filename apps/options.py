@@ -101,6 +101,11 @@ def add_output_options(parser: argparse.ArgumentParser, output_help: str) -> arg
     return group
 
 
+def add_style_option(group: argparse._ActionsContainer) -> None:
+    choices = "mosaic", "blur", "solid"
+    group.add_argument("--style", choices=choices, default="mosaic", help="what hides a face (default: mosaic)")
+
+
 def leave_defaults_to_settings(parser: argparse.ArgumentParser) -> None:
     """Make the options so far None unless they are given, so that cameras.toml can set them."""
     parser.set_defaults(

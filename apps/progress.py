@@ -4,17 +4,29 @@ from __future__ import annotations
 
 from collections import Counter
 from time import perf_counter
+from typing import TYPE_CHECKING
 
 from pyfacescan.pipeline.results import Result
 from pyfacescan.sources.files import FileSource
 
 from . import terminal
 
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
 _MOST_KINDS = 12
 
 
 def _count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def progress_bar() -> Progress:
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+
+    columns = BarColumn(), TaskProgressColumn(), TimeRemainingColumn(), TextColumn("{task.description}")
+    return Progress(*columns, console=Console(stderr=True), transient=True, refresh_per_second=4)
 
 
 class Tally:
@@ -24,11 +36,7 @@ class Tally:
         self._began = perf_counter()
         self._bar = None
         if bar:
-            from rich.console import Console
-            from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
-
-            columns = BarColumn(), TaskProgressColumn(), TimeRemainingColumn(), TextColumn("{task.description}")
-            self._bar = Progress(*columns, console=Console(stderr=True), transient=True, refresh_per_second=4)
+            self._bar = progress_bar()
             self._task = self._bar.add_task("", total=files)
             self._bar.start()
 

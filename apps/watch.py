@@ -59,6 +59,8 @@ def add_run_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--history", metavar="FILE", help="keep the visits in this SQLite file, across restarts")
     group.add_argument("--webhook", metavar="URL", help="post each event there as JSON")
     group.add_argument("--mqtt", metavar="URL", help="publish events to mqtt://HOST, and cameras to Home Assistant")
+    group.add_argument("--blur", action="store_true", help="hide the faces in every output, and draw no overlay")
+    options.add_style_option(group)
     options.leave_defaults_to_settings(parser)
 
 

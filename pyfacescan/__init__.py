@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from importlib import import_module
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
@@ -19,23 +20,38 @@ from .tracker import Tracker
 
 if TYPE_CHECKING:
     from .archive.scanning import scan
+    from .blurring.files import blur_file, blur_files
+    from .masking.arrays import blur
     from .media.frame import upright
     from .pipeline.live import watch
 
-__all__ = ["Detector", "Face", "Faces", "Profile", "Tracker", "features", "scan", "simd_target", "upright", "watch"]
+__all__ = [
+    "Detector",
+    "Face",
+    "Faces",
+    "Profile",
+    "Tracker",
+    "blur",
+    "blur_file",
+    "blur_files",
+    "features",
+    "scan",
+    "simd_target",
+    "upright",
+    "watch",
+]
+# Most of these bring in PyAV, which a program that has its own frames should not pay for.
+_ON_DEMAND = {
+    "blur": ".masking.arrays",
+    "blur_file": ".blurring.files",
+    "blur_files": ".blurring.files",
+    "scan": ".archive.scanning",
+    "upright": ".media.frame",
+    "watch": ".pipeline.live",
+}
 
 
 def __getattr__(name: str) -> object:
-    if name == "watch":  # it brings in PyAV, which a program that has its own frames should not pay for
-        from .pipeline.live import watch
-
-        return watch
-    if name == "scan":
-        from .archive.scanning import scan
-
-        return scan
-    if name == "upright":
-        from .media.frame import upright
-
-        return upright
+    if name in _ON_DEMAND:
+        return getattr(import_module(_ON_DEMAND[name], __name__), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -5,6 +5,7 @@ A field's name is that of its option, and of its key in cameras.toml.
 
 import math
 import re
+from typing import Literal
 
 import msgspec
 
@@ -24,6 +25,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
     overwrite: bool = False
     keep_size: str | None = None
     serve: int | str | None = None
+    blur: bool = False
+    style: Literal["mosaic", "blur", "solid"] | None = None
     history: str | None = None
     webhook: str | None = None
     mqtt: str | None = None

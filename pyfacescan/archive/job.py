@@ -121,10 +121,10 @@ def _guarded(findings: Iterator[Finding]) -> Generator[Finding]:
         yield Failure(str(error), is_lasting=gave)
     except Exception as error:
         _log.debug("a file failed", exc_info=True)
-        yield Failure(_reason(error), is_lasting=False)
+        yield Failure(reason_of(error), is_lasting=False)
 
 
-def _reason(error: Exception) -> str:
+def reason_of(error: Exception) -> str:
     if isinstance(error, MemoryError):
         return "there is not enough memory for it"
     return str(error) if isinstance(error, ValueError | OSError) else f"{type(error).__name__}: {error}"

@@ -6,7 +6,7 @@ import codecs
 import logging
 import os
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from ..sources.address import redact
@@ -19,11 +19,17 @@ _SUFFIXES = IMAGE_SUFFIXES | VIDEO_SUFFIXES
 class Listing:
     """Each file once, in the order given, and a folder's in order of name. Hidden files and folders are left out."""
 
-    def __init__(self, names: Iterable[str | os.PathLike[str]], leave_out: Iterable[Path] = ()) -> None:
+    def __init__(
+        self,
+        names: Iterable[str | os.PathLike[str]],
+        leave_out: Iterable[Path] = (),
+        on_passed_over: Callable[[str], None] = lambda path: None,
+    ) -> None:
         self.paths: dict[str, int] = {}
         """For each path, where its part below the folder that was named begins. Strings, as there may be millions."""
         self.failed: dict[str, str] = {}
         self.passed_over: Counter[str] = Counter()
+        self._on_passed_over = on_passed_over
         self._leave_out = {folder.resolve() for folder in leave_out}
         for name in dict.fromkeys(os.fspath(name) for name in names):
             try:
@@ -65,11 +71,13 @@ class Listing:
                 found += self._descend(path, start)
             elif is_special:
                 self.passed_over["linked folder" if Path(path).is_dir() else "special file"] += 1
+                self._on_passed_over(path)
             elif suffix in _SUFFIXES or (not suffix and FileSource(Path(path)).is_image):
                 self.paths.setdefault(path, start)
                 found += 1
             else:
                 self.passed_over[name_of(suffix) or "no suffix"] += 1
+                self._on_passed_over(path)
         return found
 
     def _descend(self, folder: str, start: int) -> int:

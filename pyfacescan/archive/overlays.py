@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from itertools import count
 from pathlib import Path
 
@@ -16,6 +17,15 @@ def is_folder(output: str) -> bool:
 
 
 def overlay_paths(output: str, listing: Listing) -> dict[str, str]:
+    return output_paths(output, listing, _suffix_for, _check_suffix)
+
+
+def output_paths(
+    output: str,
+    listing: Listing,
+    suffix_for: Callable[[FileSource], str],
+    check_suffix: Callable[[FileSource, Path], None],
+) -> dict[str, str]:
     """By the source's name. Two inputs of one name give `a.jpg` and `a-2.jpg`."""
     in_folder = is_folder(output)
     if len(listing.paths) > 1 and not (in_folder or "{name}" in output):
@@ -25,17 +35,22 @@ def overlay_paths(output: str, listing: Listing) -> dict[str, str]:
     for each in listing.paths:
         file, stem = FileSource(Path(each)), listing.stem_of(each)
         if in_folder:
-            own_suffix = file.path.suffix if file.path.suffix.lower() in PICTURE_FORMATS else ".jpg"
             base = output.replace("{name}", stem) if "{name}" in Path(output).name else str(Path(output, stem))
-            path = Path(base + (own_suffix if file.is_still else ".mp4"))
+            path = Path(base + suffix_for(file))
         else:
             path = Path(output.replace("{name}", stem))
-        _check_suffix(file, path)
+        check_suffix(file, path)
         numbered = (str(path if n == 1 else path.with_stem(f"{path.stem}-{n}")) for n in count(1))
         # Some file systems take A.JPG for a.jpg.
         paths[file.name] = free = next(name for name in numbered if name.casefold() not in taken)
         taken.add(free.casefold())
     return paths
+
+
+def _suffix_for(file: FileSource) -> str:
+    if not file.is_still:
+        return ".mp4"
+    return file.path.suffix if file.path.suffix.lower() in PICTURE_FORMATS else ".jpg"
 
 
 def _check_suffix(file: FileSource, path: Path) -> None:

@@ -100,7 +100,7 @@ def pictures_in(path: Path, min_face: float = 0) -> Generator[Still]:
     began = perf_counter()
     with _explained():
         data = path.read_bytes()
-        image = _open(data)
+        image = open_image(data)
         stills = [_jpeg(image, data, min_face)] if image.format in _JPEGS else _pictures(image, data)
         for still in stills:
             still.decode_seconds = perf_counter() - began
@@ -147,7 +147,8 @@ def _explained() -> Iterator[None]:
         raise SourceError(str(error)) from None
 
 
-def _open(data: bytes) -> Image.Image:
+def open_image(data: bytes) -> Image.Image:
+    """Not yet decoded."""
     image = Image.open(io.BytesIO(data), formats=_formats_with_heif() if data[4:8] == b"ftyp" else _FORMATS)
     check_size(*image.size)
     return image
@@ -170,7 +171,7 @@ def _jpeg(image: Image.Image, data: bytes, min_face: float) -> Still:
     if reduction == 1:
         return still
     size = (height, width) if exif_orientation(image).swapped else (width, height)
-    return Still.reduced(still, size, lambda: _decode_jpeg(_open(data), data, 1).pixels())
+    return Still.reduced(still, size, lambda: _decode_jpeg(open_image(data), data, 1).pixels())
 
 
 def _decode_jpeg(image: Image.Image, data: bytes, reduction: int) -> Still:
@@ -186,7 +187,7 @@ def _decode_jpeg(image: Image.Image, data: bytes, reduction: int) -> Still:
             damaged = bool(_LOST_PIXELS.search(str(error)))
     else:
         damaged = _END_OF_JPEG not in data[data.rfind(_START_OF_SCAN) :]
-    image = _open(data + _END_OF_JPEG)  # with that, libjpeg finishes a picture that ends early
+    image = open_image(data + _END_OF_JPEG)  # with that, libjpeg finishes a picture that ends early
     image.draft(None, (width, height))
     return Still(shown(image), "the image is cut off or damaged; what it has was read" if damaged else "")
 
@@ -237,4 +238,4 @@ def _is_deep_colour(image: Image.Image) -> bool:
 def _deep_colour(data: bytes) -> NDArray[np.uint8]:
     with av.open(io.BytesIO(data), "r") as container:
         samples = next(container.decode(video=0)).to_ndarray(format="rgb48le")
-    return exif_orientation(_open(data)).apply(narrowed(samples[..., ::-1]))
+    return exif_orientation(open_image(data)).apply(narrowed(samples[..., ::-1]))

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from time import perf_counter
+from typing import TYPE_CHECKING
 
 from .._core import Profile
 from ..detector import Detector
@@ -12,6 +13,9 @@ from ..media.frame import Frame
 from ..tracker import Tracker
 from .regions import Box, Polygon, Regions
 from .results import Result, unix_time_of
+
+if TYPE_CHECKING:
+    from ..masking.painting import Cover
 
 
 class Finder:
@@ -29,6 +33,8 @@ class Finder:
         self.source, self.detector, self._profile = source, detector, profile
         self._tracker = Tracker(detector) if track else None
         self._regions = Regions(zones, ignore)
+        self.masker: Callable[[Frame], Cover] | None = None
+        """It has a search of its own, to which zones and ignored regions do not apply."""
 
     @property
     def tracks(self) -> bool:
@@ -44,10 +50,9 @@ class Finder:
             tracked = self._tracker.step(frame.picture, frame.time, frame.pixel_aspect, profile=self._profile)
             faces = tracked.faces
         faces = self._regions.select(faces)
-        seconds = perf_counter() - began
-        return Result(
-            self.source, frame.number, frame.time, *frame.size, faces, seconds, unix_time_of(frame), frame, tracked
-        )
+        cover = self.masker(frame) if self.masker else None
+        seconds, when = perf_counter() - began, unix_time_of(frame)
+        return Result(self.source, frame.number, frame.time, *frame.size, faces, seconds, when, frame, tracked, cover)
 
     def shows_face(self, frame: Frame) -> bool:
         """A search that leaves the tracker alone. Any thread may call it."""

@@ -157,6 +157,22 @@ class Watch:
         reader.packet_outputs += [on_packet] if on_packet else []
         reader.frame_outputs += [on_frame] if on_frame else []
 
+    def find_masks(self) -> None:
+        """Give every result its `cover`. A camera's own threshold and smallest face count only if they hide more."""
+        from ..masking.levels import wary_detector
+        from ..masking.live import Masker
+
+        usual = wary_detector()
+        for station in self._stations.values():
+            own, camera = station.finder.detector, station.camera
+            detector = usual.replace(
+                model=own.model if camera.model else usual.model,
+                min_face=min(own.min_face, usual.min_face),
+                threshold=min(own.threshold, usual.threshold),
+                threads=own.threads,
+            )
+            station.finder.masker = Masker(detector)
+
     def recording_status(self, source: str) -> Status | None:
         """How a source's `record_url` is doing."""
         reader = self._stations[source].recording_reader

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from ..faces import Faces
 
 if TYPE_CHECKING:
+    from ..masking.painting import Cover
     from ..media.frame import Frame
     from ..tracker import Tracked
 
@@ -37,6 +38,8 @@ class Result:
     picture: Frame | None = field(default=None, repr=False)
     tracked: Tracked | None = field(default=None, repr=False)
     """All that the tracker knows, ignored regions included."""
+    cover: Cover | None = field(default=None, repr=False)
+    """What `--blur` hides."""
 
     @property
     def utc(self) -> datetime:

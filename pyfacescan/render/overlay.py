@@ -16,7 +16,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from ..media.frame import YUV_BLACK, planes_of
 from ..pipeline.results import Result
-from .sizes import even, fitted, within
+from .sizes import inner_size, within
 
 Colour = tuple[int, int, int]
 """Blue, green, red."""
@@ -52,13 +52,12 @@ class Overlay:
         return image
 
     def yuv(self, result: Result, size: tuple[int, int]) -> av.VideoFrame:
-        own_size = even((result.width, result.height))
-        inner_size = size if own_size == size else even(fitted(*own_size, size))
-        frame = result.decoded.yuv(inner_size, size)
+        inner = inner_size((result.width, result.height), size)
+        frame = result.decoded.yuv(inner, size)
         if len(result.faces):
             planes = [
                 _Plane(samples, min(index, 1), lambda colour, index=index: _yuv(colour)[index])  # type: ignore[misc]
-                for index, samples in enumerate(planes_of(frame, inner_size))
+                for index, samples in enumerate(planes_of(frame, inner))
             ]
             _draw(planes, result, False)
         return frame

@@ -15,5 +15,10 @@ def even(size: tuple[int, int]) -> tuple[int, int]:
     return size[0] + size[0] % 2, size[1] + size[1] % 2
 
 
+def inner_size(size: tuple[int, int], canvas: tuple[int, int]) -> tuple[int, int]:
+    """The even size of a picture between the black bars of an even `canvas`."""
+    return canvas if even(size) == canvas else even(fitted(*even(size), canvas))
+
+
 def within(size: tuple[int, int], longest_side: int | None) -> tuple[int, int]:
     return fitted(*size, (longest_side, longest_side)) if longest_side and max(size) > longest_side else size

@@ -21,17 +21,19 @@ from .outputs import Outputs
 # Of a copied recording whose path has the time in it. An open MP4's index grows, and an open file is never deleted.
 _USUAL_SEGMENT_SECONDS = 600.0
 _USUAL_MARGIN_SECONDS = 5.0
+_UNMASKED = {
+    "record": "copies the camera's own video, faces and all; --output records it with the faces hidden",
+    "snapshots": "saves the best picture of each face as it is",
+}
 
 _log = logging.getLogger(__name__)
 
 
 def open_outputs(settings: Settings, watch: Watch) -> Outputs:
     """Whatever can be refused is refused here, before any source is read."""
-    from ..render.overlay import Overlay
-
     _check(settings, list(watch.cameras.values()))
     guard = Guard([*watch.files.values(), *([Path(settings.config)] if settings.config else ())], settings.overwrite)
-    outputs = Outputs(watch, Overlay())
+    outputs = Outputs(watch, _renderer(settings, watch))
     try:
         days: dict[Shelf, float | None] = {}
         replaced: list[Path] = []
@@ -60,7 +62,23 @@ def open_outputs(settings: Settings, watch: Watch) -> Outputs:
     return outputs
 
 
+def _renderer(settings: Settings, watch: Watch) -> Renderer:
+    if not settings.blur:
+        from ..render.overlay import Overlay
+
+        return Overlay()
+    from ..render.hiding import Hiding
+
+    watch.find_masks()
+    return Hiding(settings.style or "mosaic")
+
+
 def _check(settings: Settings, cameras: list[Camera]) -> None:
+    if settings.style and not settings.blur:
+        raise ValueError("--style needs --blur")
+    for key, why in _UNMASKED.items() if settings.blur else ():
+        if any(getattr(camera, key) for camera in cameras):
+            raise ValueError(f"--blur cannot run beside {_option(key)}, which {why}")
     for key, needed in (
         ("segment", ("output", "record")),
         ("sound", ("output", "record")),

@@ -25,6 +25,10 @@ def ticks_like(track: Track | None) -> int:
     return min(own * math.ceil(1000 / own), VIDEO_TICKS)
 
 
+def rate_of(fps: float) -> Fraction:
+    return Fraction(fps).limit_denominator(1001) if fps >= 1 else 1 / Fraction(1 / fps).limit_denominator(1000)
+
+
 class Encoder:
     def __init__(
         self, container: OutputContainer, size: tuple[int, int], fps: float, live: bool, ticks: int = VIDEO_TICKS
@@ -32,8 +36,7 @@ class Encoder:
         self.size, self._ticks = even(size), ticks
         # Without lookahead a live file is up to date when we are killed, and closes at once when we are asked to.
         options = _OPTIONS | ({"tune": "zerolatency"} if live else {})
-        rate = Fraction(fps).limit_denominator(1001) if fps >= 1 else 1 / Fraction(1 / fps).limit_denominator(1000)
-        self.stream = container.add_stream("libx264", rate, options)
+        self.stream = container.add_stream("libx264", rate_of(fps), options)
         self._codec = codec = self.stream.codec_context
         codec.width, codec.height = self.size
         codec.time_base = self.stream.time_base = Fraction(1, self._ticks)

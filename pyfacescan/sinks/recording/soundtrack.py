@@ -3,20 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Protocol
 
 import av
+from av.container import OutputContainer
 
 from ...media.packets import Packet, Track
-from .video_file import VideoFile
 
 # Every container that we write, and every player, takes these as they are. Others become AAC.
 _COPIED = {"aac", "mp3", "ac3", "eac3"}
 _LOWEST_MP3_RATE = 16_000  # that an MP4 may hold
 
 
+class Target(Protocol):
+    container: OutputContainer
+    origin: float
+
+    def mux(self, packets: av.Packet[Any] | list[av.Packet[Any]], /) -> None: ...
+
+
 class Soundtrack:
-    def __init__(self, tracks: Sequence[Track], file: VideoFile) -> None:
+    def __init__(self, tracks: Sequence[Track], file: Target) -> None:
         self._file, self._tracks = file, tracks
         self._streams: list[Any] = []
         self._decoders = [None if _is_copied(track) else track.decoder() for track in tracks]

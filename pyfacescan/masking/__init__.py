@@ -1,0 +1,1 @@
+"""Finding the heads to hide, and painting over them."""
