@@ -12,6 +12,7 @@ import numpy as np
 from av.video.reformatter import ColorRange, Colorspace
 from numpy.typing import NDArray
 
+from .hdr import is_hdr, tone_mapped
 from .matrices import bgr_of_ycgco, is_ycgco, stand_in_for
 from .orientation import UPRIGHT, Orientation, display_scale, orientation_of
 
@@ -99,6 +100,8 @@ class Frame:
         with self._converting:
             if is_ycgco(picture):
                 picture = bgr_of_ycgco(picture)
+            if is_hdr(stored):
+                picture = tone_mapped(picture, (width, height), stored)
             needs_matrix, matrix = picture.format.is_rgb or picture.format.has_palette, stand_in_for(picture)
             converted = picture.reformat(
                 width,

@@ -9,6 +9,8 @@ import av
 import numpy as np
 from numpy.typing import NDArray
 
+from .matrices import stand_in_for
+
 if TYPE_CHECKING:
     from PIL.ImageFilter import Color3DLUT
 
@@ -28,10 +30,16 @@ def is_hdr(picture: av.VideoFrame) -> bool:
     return picture.color_trc in (PQ, HLG)
 
 
-def tone_mapped(rgb: av.VideoFrame, original: av.VideoFrame) -> av.VideoFrame:
-    """An RGB frame that was converted from an HDR `original`, in BT.709's light and colours."""
-    table = _table(int(original.color_trc), original.color_primaries == _BT2020)
-    mapped = av.VideoFrame.from_image(rgb.to_image().filter(table))
+def tone_mapped(picture: av.VideoFrame, size: tuple[int, int], tagged: av.VideoFrame) -> av.VideoFrame:
+    """An RGB frame of `size`, in BT.709's light and colours. `tagged` says what `picture` is in."""
+    from PIL import Image
+
+    # Planar, since the quick way to packed RGB rounds down, and the curve magnifies that.
+    rgb = picture.reformat(
+        *size, "gbrp", stand_in_for(picture), src_color_range=picture.color_range, dst_color_range="JPEG", threads=1
+    )
+    table = _table(int(tagged.color_trc), tagged.color_primaries == _BT2020)
+    mapped = av.VideoFrame.from_ndarray(np.asarray(Image.fromarray(rgb.to_ndarray()).filter(table)), "rgb24")
     mapped.color_trc = mapped.color_primaries = 1
     return mapped
 
@@ -48,7 +56,7 @@ def _table(curve: int, is_wide: bool) -> Color3DLUT:
     brightest = light.max(axis=-1, keepdims=True).clip(_KNEE)
     excess = (brightest - _KNEE) / (1 - _KNEE)
     light *= (_KNEE + (1 - _KNEE) * excess / (1 + excess)) / brightest
-    return Color3DLUT(_TABLE_SIDE, (light ** (1 / 2.4)).astype(np.float32))  # type: ignore[arg-type]
+    return Color3DLUT(_TABLE_SIDE, (light ** (1 / 2.4)).astype(np.float32))
 
 
 def _pq_nits(signal: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -16,7 +16,7 @@ class Snapshots(Output):
     """Writes when a visit starts, so that a crash loses nothing, and replaces the file as better pictures come."""
 
     takes = (Event,)
-    depth = 128
+    depth = 64
     names_files = True
 
     def __init__(self, folder: str, name: str, guard: Guard, source: str | None = None) -> None:

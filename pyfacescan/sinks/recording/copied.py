@@ -22,6 +22,9 @@ from .soundtrack import Soundtrack
 _LATEST_NEWS_SECONDS = 6.0
 _MOST_HELD_BYTES = 256 << 20
 _QUEUE_BYTES, _QUEUE_ITEMS = 64 << 20, 20_000
+_EVENT_BYTES = 100_000  # it shares its frame with others
+# A visit whose end was dropped from the queue must not hold a file open for ever.
+_LONGEST_ABSENCE_SECONDS = 180.0
 _TS_CODECS = {"h264", "hevc", "mpeg2video", "mpeg4"}
 
 
@@ -99,7 +102,7 @@ class CopiedRecording(Recorder):
 
     def weight(self, item: Packet | Event | Result) -> float:
         if isinstance(item, Event):
-            return 0  # or a lost end would have it record for ever
+            return _EVENT_BYTES / _QUEUE_BYTES
         return 1 / _QUEUE_ITEMS + (item.size / _QUEUE_BYTES if isinstance(item, Packet) else 0)
 
     def note_gap(self) -> None:
@@ -172,7 +175,8 @@ class CopiedRecording(Recorder):
             self._ahead.append(packet)
         if packet.decode_time <= self._until or self._file:
             self._copy()
-        if packet.decode_time > self._until and not self._visitors:
+        if packet.decode_time > self._until + (_LONGEST_ABSENCE_SECONDS if self._visitors else 0):
+            self._visitors.clear()
             self._since, self._until = math.inf, -math.inf
             self._close_file()
 

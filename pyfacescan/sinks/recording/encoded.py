@@ -48,8 +48,7 @@ class Recording(Recorder):
         self._renderer, self._live = renderer, live
         self._takes_frames = live and not renderer.hides_faces
         self.takes = (Result, Packet, *[Frame] * self._takes_frames, *[Event] * live)
-        self.thins = self.names_files = live
-        self._names_clips = names_clips
+        self.thins, self.names_files = live, names_clips
         self._frames: deque[Frame] = deque()
         self._faces = Faces.empty()
         self._tracks: Tracks | None = None
@@ -98,7 +97,7 @@ class Recording(Recorder):
             self._end_file(math.inf)
 
     def _hear(self, event: Event) -> None:
-        if event.visit and self._names_clips:
+        if event.visit and self.names_files:
             self._name_clip(event)
         elif event.kind in ("offline", "closed"):
             self._add_frames(math.inf)
