@@ -72,7 +72,7 @@ void sample_patch(const Image& image, const Candidate& face, float context, int 
 
 void sample_levels(const Image& image, const Candidate& face, float context, int size, uint8_t* patch) {
   PatchArea area = area_around(image, face, context, size);
-  area.colour = area.own_levels = true;
+  area.own_levels = true;
   sample_area(image, area, patch);
 }
 

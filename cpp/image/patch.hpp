@@ -11,7 +11,7 @@ namespace facescan {
 void sample_patch(const Image& image, const Candidate& face, float context, int size, bool mirrored, bool colour,
                   uint8_t* patch);
 
-// The same in colour, as the picture has it: not turned, and at its own levels.
+// The same in grey, as the picture has it: not turned, and at its own levels.
 void sample_levels(const Image& image, const Candidate& face, float context, int size, uint8_t* patch);
 
 }  // namespace facescan

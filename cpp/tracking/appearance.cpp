@@ -1,6 +1,9 @@
 #include "tracking/appearance.hpp"
 
+#include <numeric>
+
 #include "base/turns.hpp"
+#include "image/chroma.hpp"
 #include "image/patch.hpp"
 
 namespace facescan {
@@ -11,7 +14,9 @@ constexpr float kContext = 2.4f;
 constexpr int kDark = 16;  // added to every level, so that the noise of shadows counts for little
 constexpr float kTonesPerLog = 90;
 constexpr int16_t kMostPerCell = 55;  // a hand or a shoulder in front spoils only its own cells
-constexpr float kColourWeight = 0.008f;
+// One person's colours differ too, by more the more there are. That much is excused, so one limit serves grey and
+// colour.
+constexpr float kColourWeight = 7, kMostExcusedColour = 0.016f;
 
 uint8_t tone_of(int level) {
   static const auto table = [] {
@@ -50,22 +55,48 @@ const Weights& weights_for(int turn) {
 
 Appearance::Appearance(const Image& image, const Candidate& face, float frame_level)
     : exposure_(tone_of(int(frame_level))), turn_(face.turn) {
-  uint8_t patch[kCells * 3 / 2 + kSlackBytes];
+  read_tones(image, face);
+  read_colours(image, face);
+}
+
+void Appearance::read_tones(const Image& image, const Candidate& face) {
+  uint8_t patch[kCells + kSlackBytes];
   sample_levels(image, face, kContext, kSide, patch);
+  std::transform(patch, patch + kCells, tones_.begin(), tone_of);
   const Weights& weights = weights_for(turn_);
-  int level = 0;
-  for (int row = 0; row < kSide; ++row) {
-    const uint8_t* line = patch + (row + row / 2) * kSide;
-    for (int column = 0; column < kSide; ++column) {
-      tones_[row * kSide + column] = tone_of(line[column]);
-      level += line[column] * weights.cells[row * kSide + column];
-    }
+  level_ = float(std::inner_product(patch, patch + kCells, weights.cells.begin(), 0)) / float(weights.total);
+}
+
+// Single samples of colour are noisy, so each band is the mean of several, from the middle of the head.
+void Appearance::read_colours(const Image& image, const Candidate& face) {
+  constexpr int kAcross = 4, kDown = 2 * kBands, kPerBand = kAcross * kDown / kBands;
+  const float step = face.size() * kContext / kSide;
+  const auto [shift_x, shift_y] = turned(0.f, step / 2, turn_);
+  const int columns = turn_ & 1 ? kDown : kAcross, rows = kAcross * kDown / columns;
+  const auto ruler = [&](float centre, int count, float scale) {
+    return Ruler{(centre - step * float(count - 1) / 2) / scale, step / scale, 0, count};
+  };
+  uint8_t samples[2 * kAcross * kDown];
+  sample_chroma(image, ruler(face.x + shift_x, columns, image.scale_x), ruler(face.y + shift_y, rows, image.scale_y), 1,
+                samples, 2 * columns);
+  const float gain = 1 / (kPerBand * (level_ + 2 * kDark));  // colour fades with the light
+  colours_ = {};
+  for (int sample = 0; sample < kAcross * kDown; ++sample) {
+    const int line = turn_ & 1 ? sample % columns : sample / columns;
+    const int band = (turn_ == 1 || turn_ == 2 ? kDown - 1 - line : line) / 2;
+    for (const int channel : {0, 1}) colours_[band][channel] += gain * float(samples[2 * sample + channel] - 128);
   }
-  const int gain = 256 * 128 / (level / weights.total + 2 * kDark);  // colour fades with the light
-  for (int row = 0; row < kSide / 2; ++row)
-    for (int column = 0; column < kSide; ++column)
-      colours_[row * kSide + column] =
-          int8_t(std::clamp((patch[(3 * row + 2) * kSide + column] - 128) * gain >> 8, -127, 127));
+  for (const int channel : {0, 1}) {
+    const auto [least, most] = std::ranges::minmax(colours_, {}, [&](const auto& band) { return band[channel]; });
+    colourfulness_ += (most[channel] - least[channel]) / 4;
+  }
+}
+
+float Appearance::colour_distance(const Appearance& other) const {
+  float sum = 0;
+  for (int band = 0; band < kBands; ++band)
+    for (const int channel : {0, 1}) sum += std::abs(colours_[band][channel] - other.colours_[band][channel]);
+  return sum / (2 * kBands) - std::min({colourfulness_, other.colourfulness_, kMostExcusedColour});
 }
 
 float Appearance::tone_distance(const Appearance& other, int shift) const {
@@ -86,17 +117,7 @@ float Appearance::tone_distance(const Appearance& other, int shift) const {
 float Appearance::distance(const Appearance& other) const {
   float tones = tone_distance(other, 0);
   for (const int shift : {-1, 1, -kSide, kSide}) tones = std::min(tones, tone_distance(other, shift));
-  const Weights& weights = weights_for(turn_);
-  int sum = 0, total = 0;
-  for (int row = 0; row < kSide / 2; ++row) {
-    for (int column = 0; column < kSide; ++column) {  // Cb and Cr in turn
-      const int weight =
-          std::min(weights.cells[2 * row * kSide + (column & ~1)], weights.cells[(2 * row + 1) * kSide + (column | 1)]);
-      sum += weight * std::abs(colours_[row * kSide + column] - other.colours_[row * kSide + column]);
-      total += weight;
-    }
-  }
-  return tones + kColourWeight * float(sum) / float(total);
+  return std::max(tones + kColourWeight * colour_distance(other), 0.f);
 }
 
 }  // namespace facescan

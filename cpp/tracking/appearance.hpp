@@ -18,10 +18,16 @@ class Appearance {
   static constexpr int kSide = 16;
 
  private:
+  static constexpr int kBands = 6;
+
+  void read_tones(const Image& image, const Candidate& face);
+  void read_colours(const Image& image, const Candidate& face);
+  float colour_distance(const Appearance& other) const;
   float tone_distance(const Appearance& other, int shift) const;
 
-  std::array<uint8_t, kSide * kSide> tones_;  // logarithms, so that exposure adds to all alike
-  std::array<int8_t, kSide * kSide / 2> colours_;
+  std::array<uint8_t, kSide * kSide> tones_;          // logarithms, so that exposure adds to all alike
+  std::array<std::array<float, 2>, kBands> colours_;  // Cb and Cr over the brightness, from hair to collar
+  float level_ = 0, colourfulness_ = 0;
   int exposure_, turn_;
 };
 

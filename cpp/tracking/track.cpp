@@ -12,6 +12,7 @@ constexpr float kFarthestReturn = 1.5f, kReturnPerSecond = 0.7f;
 // Appearances this far apart are one person's. A face that is right where it should be, and has already been changing
 // as it turns or is covered, may differ by more.
 constexpr float kAlike = 0.245f;
+constexpr float kStricterPerSize = 0.04f;  // further off, it is likelier to be someone else
 constexpr float kMostUnrest = 0.15f;
 constexpr float kUnrestPerFrame = 0.7f;
 constexpr float kOutOfPlace = 0.5f;
@@ -71,7 +72,9 @@ std::optional<float> Track::misfit(const Sighting& sighting, double time) const 
   if (unlike > kAlike / 2) unlike = std::min(unlike, best_.appearance.distance(sighting.appearance));
   if (!misses && unlike > kAlike / 2) unlike = std::min(unlike, last_.distance(sighting.appearance));
   const float in_place = std::max(1 - apart / kOutOfPlace, 0.f);
-  if (unlike > kAlike + std::min(unrest_, kMostUnrest) * in_place) return std::nullopt;
+  if (unlike > kAlike + std::min(unrest_, kMostUnrest) * in_place -
+                   kStricterPerSize * std::clamp(apart - kOutOfPlace, 0.f, 1.5f))
+    return std::nullopt;
   return unlike / kAlike + apart / kFarthestReturn + (misses ? 0.5f : 0);
 }
 

@@ -58,7 +58,7 @@ def test_neon_finds_the_same_faces(driver, model, wanted):
         assert_same(tracked, tracker.update(image, time), array.shape)
 
 
-@pytest.mark.parametrize(("processor", "wanted"), [("Nehalem", "baseline"), ("Haswell", "avx2")])
+@pytest.mark.parametrize(("processor", "wanted"), [("IvyBridge", "baseline"), ("Haswell", "avx2")])
 def test_an_older_x86_processor_gets_no_instruction_that_it_lacks(processor, wanted, tmp_path):
     np.save(tmp_path / "picture.npy", picture := next(frames())[1])
     code = "import sys, numpy, pyfacescan as p; print(p.simd_target(), p.Detector().detect(numpy.load(sys.argv[1])))"
