@@ -15,11 +15,12 @@ from fractions import Fraction
 from importlib.util import find_spec
 from itertools import cycle, islice
 from pathlib import Path
-from time import perf_counter
+from time import perf_counter, sleep
 from typing import NamedTuple
 
 import av
 import numpy as np
+import psutil
 from PIL import Image
 
 from benchmarks.tables import print_table
@@ -41,7 +42,6 @@ class Run(NamedTuple):
     working_seconds: float
     """From the first line of --jsonl - to the last."""
     cpu_seconds: float
-    peak_megabytes: float
 
 
 def detect(folder: Path, *arguments: object) -> Run:
@@ -52,9 +52,18 @@ def detect(folder: Path, *arguments: object) -> Run:
         _, status, usage = os.wait4(process.pid, 0)
     if status:
         raise SystemExit(f"failed: {command}")
-    return Run(
-        perf_counter() - began, moments[-1] - moments[0], usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
-    )
+    return Run(perf_counter() - began, moments[-1] - moments[0], usage.ru_utime + usage.ru_stime)
+
+
+def peak_megabytes(folder: Path, *arguments: str) -> float:
+    """By looking often, since the peak that the system reports of a child starts at its parent's."""
+    process, peak = psutil.Popen([EXECUTABLE, "detect", *arguments], cwd=folder, stderr=subprocess.DEVNULL), 0
+    while process.poll() is None:
+        peak = max(peak, process.memory_info().rss)
+        sleep(0.02)
+    if process.returncode:
+        raise SystemExit(f"failed: {arguments}")
+    return peak / 1e6
 
 
 def linked(folder: Path, originals: list[Path], count: int) -> Path:
@@ -108,7 +117,7 @@ def memory(folder: Path, args: argparse.Namespace) -> Rows:
         for number in range(count):
             (path := folder / f"{count}/{number // 1000:03}/IMG_{number:06}.jpg").parent.mkdir(0o777, True, True)
             path.write_bytes((folder / "small.jpg").read_bytes())
-        peaks.append(detect(folder, count, "--table", f"{count}.parquet", "--resume").peak_megabytes)
+        peaks.append(peak_megabytes(folder, str(count), "--table", f"{count}.csv", "--resume"))
     yield (
         "Peak memory with {:,} files against {:,}".format(*counts[::-1]),
         "{:.0f} MB against {:.0f}".format(*peaks[::-1]),
