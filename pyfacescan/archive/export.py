@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Protocol
 
 from ..detector import Detector
+from ..media.errors import SourceError
 from ..model import Model
 from ..pipeline.results import Result
 from ..sources.files import FileSource, name_of
@@ -68,15 +69,18 @@ def export(listing: Listing, detector: Detector, settings: ExportSettings, progr
                 progress.pass_file()
                 continue
             file, findings = next(searches)
-            with (
-                journal.recording(path, findings) if journal else nullcontext(findings) as findings,
-                closing(writer.written(path, findings, job.writes_video(file))) as written,
-            ):
-                for finding in written:
-                    if isinstance(finding, Result):
-                        progress.add(finding, file.seconds)
-                    elif isinstance(finding, Failure):
-                        listing.fail(file.name, finding.reason)
+            try:
+                with (
+                    journal.recording(path, findings) if journal else nullcontext(findings) as findings,
+                    closing(writer.written(path, findings, job.writes_video(file))) as written,
+                ):
+                    for finding in written:
+                        if isinstance(finding, Result):
+                            progress.add(finding, file.seconds)
+                        elif isinstance(finding, Failure):
+                            listing.fail(file.name, finding.reason)
+            except SourceError as error:
+                listing.fail(file.name, str(error))
             progress.end_file(file)
 
 

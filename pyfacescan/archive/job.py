@@ -35,9 +35,11 @@ class Job:
     """Where the overlaid picture or video of each source goes."""
     reduces: bool = True
     """Whether a JPEG may be decoded at reduced size."""
+    decoding_threads: int = 0
+    """0 is all cores."""
 
     def on_one_core(self) -> Job:
-        return replace(self, detector=self.detector.replace(threads=1))
+        return replace(self, detector=self.detector.replace(threads=1), decoding_threads=1)
 
     def writes_video(self, file: FileSource) -> bool:
         return file.name in self.overlays and Path(self.overlays[file.name]).suffix.lower() not in PICTURE_FORMATS
@@ -61,7 +63,7 @@ class Job:
             None if packets is None else packets.append,
             every=self.every,
             min_face=self.detector.min_face if self.reduces else 0,
-            threads=self.detector.threads,
+            threads=self.decoding_threads,
         )
 
     def _results(self, file: FileSource) -> Iterator[Finding]:
@@ -105,10 +107,10 @@ class Job:
 def _with_overlays(findings: Iterable[Finding], path: Path) -> Iterator[Finding]:
     overlay = Overlay()
     for finding in findings:
+        yield finding
         if isinstance(finding, Result):
             page = path.with_stem(f"{path.stem}-frame{finding.frame}") if finding.frame else path
             yield Picture(str(page), encode(overlay.bgr(finding), path.suffix))
-        yield finding
 
 
 def _guarded(findings: Iterator[Finding]) -> Generator[Finding]:

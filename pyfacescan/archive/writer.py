@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Generator, Iterable
-from contextlib import ExitStack, closing
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import av
+
+from ..media.errors import SourceError
 from ..pipeline.events import PUBLIC_KINDS, Event
 from ..pipeline.results import Result
 from ..render.overlay import Overlay
@@ -21,7 +24,7 @@ from ..storage.paths import Guard, Pattern, check_folder, writing
 from ..storage.shelf import Shelf
 from .cropping import untracked_paths
 from .findings import Finding, Picture
-from .job import Job
+from .job import Job, reason_of
 from .settings import ExportSettings
 
 if TYPE_CHECKING:
@@ -55,7 +58,7 @@ class Writer:
         """One file's findings, each once it is written. A replay's pictures are on disk already."""
         saved: set[str] = set()
         with ExitStack() as stack:
-            video = stack.enter_context(closing(self._video_for(path))) if is_video else None
+            video = stack.enter_context(self._video_for(path)) if is_video else None
             rows = stack.enter_context(closing(_Rows(self._table, self._job.crops))) if self._table else None
             visits = self._job.visits() if self._events else None
             if visits:
@@ -84,10 +87,20 @@ class Writer:
                 if output:
                     stack.callback(output.close)
 
-    def _video_for(self, path: str) -> Outlet:
+    @contextmanager
+    def _video_for(self, path: str) -> Iterator[Outlet]:
+        """What the encoder cannot take is this file's fault, and a `SourceError`. A full disk is the run's."""
         target = Path(self._job.overlays[name_of(path)])
         self._claim(target, path)
-        return Outlet(Recording(Shelf(Pattern.literal(target), "", self._guard), Overlay(), live=False), wait=True)
+        recording = Recording(Shelf(Pattern.literal(target), "", self._guard), Overlay(), live=False)
+        try:
+            with closing(Outlet(recording, wait=True)) as outlet:
+                yield outlet
+        except (OSError, ValueError, MemoryError, av.FFmpegError) as error:
+            cause = error.__context__ or error
+            if isinstance(error, OSError) and (isinstance(cause, OSError) or not isinstance(cause, av.FFmpegError)):
+                raise
+            raise SourceError(reason_of(error)) from None
 
     def _tell(self, events: list[Event]) -> None:
         assert self._events

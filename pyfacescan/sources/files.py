@@ -113,7 +113,7 @@ class FileSource:
                     chooser = Sampler(container, demuxer, every, threads or usable_cores())
                     frames = chooser.frames(on_packet)
                 else:
-                    chooser = policy = policy or Policy(threads=0 if threads >= usable_cores() else threads)
+                    chooser = policy = policy or Policy(threads=threads)
                     frames = policy.frames(demuxer.packets(), on_packet)
                 with closing(frames):
                     for frame in frames:

@@ -15,6 +15,7 @@ from itertools import count
 from pathlib import Path
 
 import av
+import numpy as np
 
 from .atomic import write_whole
 
@@ -72,20 +73,20 @@ class Guard:
     """Every output file is created through this."""
 
     def __init__(self, inputs: Iterable[Path], overwrite: bool) -> None:
-        self._inputs = {identity for path in inputs if (identity := _identity(path))}
+        self._inputs = np.fromiter(filter(None, map(_identity, inputs)), np.int64)  # there may be millions
         self._overwrite = overwrite
         self._ours: set[Path] = set()
         self._lock = threading.Lock()
 
     def is_input(self, path: Path) -> bool:
-        return _identity(path) in self._inputs
+        return (identity := _identity(path)) is not None and identity in self._inputs
 
     def check(self, path: Path, replacing: bool = True) -> None:
         """Raise if `path` may not be written. What is appended to, or numbered if taken, is not being replaced."""
         if path.is_dir():
             raise OSError(f"{path} is a folder, where a file is wanted")
         identity = _identity(path)
-        if identity in self._inputs:
+        if identity and identity in self._inputs:
             raise OSError(f"{path} is an input, and is never written to")
         if identity and replacing and not self._overwrite and path.absolute() not in self._ours:
             raise OSError(f"{path} exists; pass --overwrite to replace it")
@@ -164,10 +165,10 @@ def was_removed(descriptor: int, path: Path) -> bool:
     return not os.fstat(descriptor).st_nlink and not path.is_fifo()
 
 
-def _identity(path: Path) -> tuple[int, int] | None:
+def _identity(path: Path) -> int | None:
     """The same for every name of one regular file. Pipes and devices have none, as writing replaces nothing."""
     try:
         status = path.stat()
     except OSError:
         return None
-    return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else None
+    return hash(f"{status.st_dev} {status.st_ino}") if stat.S_ISREG(status.st_mode) else None

@@ -106,6 +106,17 @@ def test_odd_names_stay_text_and_crops_stay_in_their_folder(run, tmp_path, photo
     assert len(list(tmp_path.glob("+crops/**/*.jpg"))) == 6 and not any(work.iterdir())
 
 
+def test_a_file_that_cannot_be_encoded_ends_no_run(run, tmp_path, photo):
+    wide = Image.new("RGB", (20_000, 16))
+    write_clip(tmp_path / "wide.avi", wide, frames=2, codec="mjpeg", pixel_format="yuvj420p")
+    wide.save(tmp_path / "wide.png")
+    for name, output in (("wide.avi", "out"), ("wide.png", "out/{name}.webp")):
+        command = run("detect", name, "photo.jpg", "--output", output, "--jsonl", "-")
+        assert f"{name}: " in command.stderr and command.status == 1
+        assert command.records[-1]["source"] == "photo.jpg"
+    assert sorted(path.name for path in tmp_path.glob("out/*")) == ["photo.jpg", "photo.webp"]
+
+
 def test_a_run_without_faces_gives_empty_outputs(run, tmp_path):
     Image.new("RGB", (64, 64)).save(tmp_path / "a.png")
     (tmp_path / "a.jsonl").write_text("of an earlier run\n")

@@ -70,6 +70,13 @@ def test_a_heic_is_turned_once(tmp_path, own_rotation, orientation, stored):
     assert error_of(read_image(tmp_path / "a.heic")) < 5
 
 
+def test_a_heic_of_several_pictures_gives_its_primary_first(tmp_path):
+    heif = pillow_heif.from_pillow(Image.new("RGB", (64, 64)))
+    heif.add_from_pillow(portrait())
+    heif.save(tmp_path / "a.heic", primary_index=1, enc_params={"preset": "ultrafast"})
+    assert [still.size for still in pictures_in(tmp_path / "a.heic")] == [(320, 240), (64, 64)]
+
+
 @pytest.mark.parametrize("bits", [8, 9, 10, 12, 16])
 @pytest.mark.parametrize("codec", ["png", "tiff"])
 @pytest.mark.parametrize("colour", [False, True])
