@@ -3,6 +3,7 @@
     python -m benchmarks.speed.alerts [--faces 30] [--loads 7] [--visits 100000]
 
 `--faces 5 --loads 3` takes under a minute. mediamtx, Mosquitto and Chromium run on loopback, on the same cores.
+The history takes 2 GB of the temporary folder. The page is loaded with an empty cache.
 """
 
 import argparse
@@ -105,9 +106,10 @@ def timeline_rows(folder: Path, visits: int, loads: int) -> Iterator[tuple[str, 
         browser.execute_cdp_cmd("Page.addScriptToEvaluateOnNewDocument", {"source": FIRST_SCREEN})
         screens, answers = [], []
         for _ in range(loads):
+            browser.execute_cdp_cmd("Network.clearBrowserCache", {})
             browser.get("about:blank")
             began = time.perf_counter()
-            site.visits(limit=60)
+            site.visits(limit=28, inline=28)
             answers.append(time.perf_counter() - began)
             browser.get(site.url)
             time.sleep(1)  # asking the browser would slow it

@@ -6,7 +6,7 @@ import json
 import os
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sized
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -78,7 +78,7 @@ class History:
             for visit in visits:
                 files = self._stored(visit.snapshot), self._stored(visit.clip)
                 row = (visit.visit, as_text(visit.source), *visit[2:6], json.dumps(visit.best), *files, visit.clip_time)
-                database.execute(f"REPLACE INTO visits ({_COLUMNS}) VALUES ({', '.join('?' * len(row))})", row)
+                database.execute(f"REPLACE INTO visits ({_COLUMNS}) VALUES ({_slots(row)})", row)
                 if jpeg:
                     database.execute("REPLACE INTO pictures VALUES (?, ?)", (visit.visit, jpeg))
             if not self.path:
@@ -114,8 +114,8 @@ class History:
     def find(self, visit: str) -> Visit | None:
         return next(iter(self._visits("WHERE visit = ?", visit)), None)
 
-    def picture(self, visit: str) -> bytes | None:
-        return next((jpeg for (jpeg,) in self._read("SELECT jpeg FROM pictures WHERE visit = ?", visit)), None)
+    def pictures(self, *visits: str) -> dict[str, bytes]:
+        return dict(self._read(f"SELECT visit, jpeg FROM pictures WHERE visit IN ({_slots(visits)})", *visits))
 
     def expire(self, source: str, before: float) -> int:
         """Delete some of the visits that were over by then, and say how many. Few enough not to hold up a `save`."""
@@ -213,6 +213,10 @@ class History:
             yield
         except sqlite3.Error as error:
             raise OSError(f"cannot {verb} {self._name}: {error}") from None
+
+
+def _slots(values: Sized) -> str:
+    return ", ".join("?" * len(values))
 
 
 def as_text(name: str) -> str:

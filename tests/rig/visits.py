@@ -36,6 +36,7 @@ def visit(number, source="door", started=None, **more):
 
 def write_history(path, visits, picture=None):
     history = History(path)
-    history.save(*visits, jpeg=picture or jpeg())
+    for first in range(0, len(visits), 1000):
+        history.save(*visits[first : first + 1000], jpeg=picture or jpeg())
     history.close()
     return path

@@ -32,7 +32,7 @@ def test_a_file_of_version_1_opens_whole(tmp_path):
         ("0000000000000002", "Tür", NOON + 120, 5.0, "interrupted", 2, best, None, None, None),
         ("0000000000000001", "door", NOON + 60, 5.0, "ended", 1, best, *files),
     ]
-    assert history.picture("0000000000000001").startswith(b"\xff\xd8")
+    assert [each[:2] for each in history.pictures("0000000000000001").values()] == [b"\xff\xd8"]
     history.save(visit(3))
     assert [each.id for each in history.changed(2, 10)] == [3]
 
@@ -94,7 +94,7 @@ def test_without_a_file_the_latest_are_held():
     history = History()
     history.save(*map(visit, range(MOST_IN_MEMORY + 5)), jpeg=b"x")
     assert [each.id for each in history.newest(10_000)] == list(range(MOST_IN_MEMORY + 4, 4, -1))
-    assert history.picture(visit(4).visit) is None
+    assert list(history.pictures(visit(4).visit, visit(5).visit)) == [visit(5).visit]
 
 
 def test_a_visit_is_one_row_from_its_start_to_its_end(tmp_path):

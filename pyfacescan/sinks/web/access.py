@@ -13,8 +13,7 @@ from aiohttp.typedefs import Handler
 TOKEN_VARIABLE = "PYFACESCAN_TOKEN"
 _SHORTEST_TOKEN = 8
 _HEADERS = {
-    "Cache-Control": "no-store",
-    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+    "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; form-action 'none'; frame-ancestors 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
     "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",
@@ -68,6 +67,7 @@ class Access:
 
     async def _add_headers(self, request: web.Request, response: web.StreamResponse) -> None:
         response.headers.update(_HEADERS)
+        response.headers.setdefault("Cache-Control", "no-store")
         if request.match_info.route.name == "visits" and self._has_token(request):
             # With no Path it holds for the API's folder, wherever a proxy has put that.
             response.headers["Set-Cookie"] = f"{_cookie_name(request)}={self._pass}; HttpOnly; SameSite=Strict"

@@ -13,7 +13,6 @@ import secrets
 import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from time import perf_counter
 from typing import Any
 
@@ -29,6 +28,7 @@ from ...storage.history import History, as_text
 from ..screen import Screen
 from ..status import OutputStatus
 from .access import TOKEN_VARIABLE, Access
+from .assets import Assets
 from .metrics import registry_for
 from .query import whole_number
 from .visits import VisitsApi
@@ -37,8 +37,6 @@ from .visits import VisitsApi
 _SIDES = (480, 960, 1920)
 _USUAL_SIDE = 960
 _VIEWER_SECONDS = 3.0
-_PAGE = Path(__file__).with_name("page")
-_ASSET_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 # aiohttp would log each malformed request with a traceback and its text, which may hold the token.
 _SILENT = logging.Logger(__name__, logging.CRITICAL)
 
@@ -60,13 +58,11 @@ class Server(Screen):
         self._encoders = ThreadPoolExecutor(2, "pyfacescan pictures")
         self._registry = registry_for(watch.statuses, outputs)
         self._encodings = Counter("pyfacescan_served_pictures", "Pictures encoded for viewers", registry=self._registry)
-        self._assets = {path.name: path.read_bytes() for path in _PAGE.iterdir()}
         app = web.Application()
         Access(address[0], os.environ.get(TOKEN_VARIABLE)).install(app)
         app.add_routes(
             [
-                web.get("/", self._page, name="page"),
-                web.get(r"/{file:\w+\.(css|js|svg)}", self._asset, name="asset"),
+                *Assets().routes(),
                 web.get("/metrics", self._metrics),
                 web.get("/api/status", self._status),
                 web.get("/api/picture", self._picture),
@@ -98,14 +94,6 @@ class Server(Screen):
             reason = os.strerror(error.errno) if error.errno and error.errno > 0 else str(error.strerror)
             raise OSError(f"cannot listen on {host}:{port}: {reason.lower()}") from None
         return f"http://{f'[{host}]' if ':' in host else host}:{self._runner.addresses[0][1]}/"
-
-    async def _page(self, _: web.Request) -> web.Response:
-        return web.Response(body=self._assets["index.html"], content_type="text/html", charset="utf-8")
-
-    async def _asset(self, request: web.Request) -> web.Response:
-        if (name := request.match_info["file"]) not in self._assets:
-            raise web.HTTPNotFound
-        return web.Response(body=self._assets[name], content_type=_ASSET_TYPES[Path(name).suffix], charset="utf-8")
 
     async def _metrics(self, _: web.Request) -> web.Response:
         return web.Response(body=generate_latest(self._registry), headers={"Content-Type": CONTENT_TYPE_LATEST})

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import base64
 from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
@@ -14,7 +15,7 @@ from aiohttp import web
 from ...storage.history import History, Visit, as_text
 from .query import moment, parameter, whole_number
 
-_USUAL_LIMIT, _MOST_LIMIT = 100, 1000
+_USUAL_LIMIT, _MOST_LIMIT, _MOST_INLINE = 100, 1000, 100
 _SLOT_SECONDS = 900
 _LONGEST_ACTIVITY_SECONDS = 32 * 86_400
 _MEDIA_TYPES = {
@@ -44,8 +45,8 @@ class VisitsApi:
         # Read first, so that a change during the request is told twice and not never.
         revision, following = await _read(self._history.revision), None
         if (changed := whole_number(request, "changed", 0)) is not None:
-            if request.query.keys() - {"changed", "limit"}:
-                raise web.HTTPBadRequest(text="changed goes with limit alone.\n")
+            if request.query.keys() - {"changed", "limit", "inline"}:
+                raise web.HTTPBadRequest(text="changed goes with limit and inline alone.\n")
             visits = await _read(self._history.changed, changed, limit)
             revision = visits[-1].revision if visits else revision
         else:
@@ -57,7 +58,12 @@ class VisitsApi:
             if len(visits) > limit:
                 visits.pop()
                 following = f"{visits[-1].started!r}_{visits[-1].visit}"
-        return web.json_response({"visits": list(map(self._record, visits)), "next": following, "revision": revision})
+        records = list(map(self._record, visits))
+        if inline := whole_number(request, "inline", 0, _MOST_INLINE):
+            wanted = {record["visit"]: record for record in records[:inline] if record["picture"]}
+            for visit, jpeg in (await _read(self._history.pictures, *wanted)).items():
+                wanted[visit]["jpeg"] = base64.b64encode(jpeg).decode()
+        return web.json_response({"visits": records, "next": following, "revision": revision})
 
     async def _one(self, request: web.Request) -> web.Response:
         return web.json_response(self._record(await self._find(request)))
@@ -66,7 +72,7 @@ class VisitsApi:
         visit, kind = await self._find(request), request.match_info["file"]
         if kind in self._files_of(visit):
             if kind == "picture":
-                if jpeg := await _read(self._history.picture, visit.visit):
+                if jpeg := (await _read(self._history.pictures, visit.visit)).get(visit.visit):
                     return web.Response(body=jpeg, content_type="image/jpeg")
             elif await _read(_is_media, path := getattr(visit, kind)):
                 name = f"inline; filename*=UTF-8''{quote(as_text(path.name))}"

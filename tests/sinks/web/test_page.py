@@ -93,7 +93,7 @@ def test_the_timeline(page, serve, tmp_path):
     assert page.all(".day h3", "e.textContent")[0] == "Today"
 
     page.all("#timeline nav button", "e")[2].click()
-    page.until(".card", "e.visit.id", list(range(149, 29, -2)))
+    wait_until(lambda: page.all(".card", "e.visit.id")[:20] == list(range(149, 109, -2)))
     other_run = History(tmp_path / "v.db")
     other_run.save(visit(200, "yard", time.time(), state="open"), visit(201, "door", time.time()), jpeg=jpeg())
     page.until(".day:first-child .card", "[e.visit.id, e.dataset.state]", [[200, "open"]])

@@ -4,6 +4,7 @@ import { counted, dayName, element, find, getJson, midnight, minuteOf } from "./
 import { changes, filter, setFilter } from "./timeline.js";
 
 const SLOT_MS = 15 * 60 * 1000;
+const hourOf = new Intl.DateTimeFormat([], { hour: "numeric" }).format;
 const panel = find("#activity");
 const picker = find("input", panel);
 let names = [];
@@ -50,7 +51,7 @@ function draw(day, slots, share) {
   find(".rows", panel).replaceChildren(...rows);
   const hours = [0, 3, 6, 9, 12, 15, 18, 21].map((hour) => {
     const time = new Date(day.getFullYear(), day.getMonth(), day.getDate(), hour);
-    const label = element("span", { textContent: time.toLocaleTimeString([], { hour: "numeric" }) });
+    const label = element("span", { textContent: hourOf(time) });
     label.style.left = share(time);
     return label;
   });

@@ -26,7 +26,6 @@ function showHealth(text, isWell, troubles = []) {
 }
 
 function askForToken() {
-  if (login.hidden) run = null;
   find("main").hidden = true;
   login.hidden = false;
   find("p", login).textContent = storedToken() ? "That token was refused." : "";
@@ -35,21 +34,24 @@ function askForToken() {
 }
 
 async function refresh() {
+  const followed = follow().catch((error) => error);
   const status = await getJson("api/status");
   const { cameras, outputs } = status;
   const troubles = outputs.map(troubleOf).filter(Boolean);
   login.hidden = true;
   find("main").hidden = false;
   describeTimeline(status);
-  const isNewRun = status.run !== run;
+  const hasRestarted = run !== null && status.run !== run;
   run = status.run;
-  if (isNewRun) forgetActivity();
-  const visits = Promise.all([(isNewRun ? reload() : follow()).then(showOpenedVisit), showActivity(cameras)]);
+  if (hasRestarted) forgetActivity();
+  const others = Promise.all([hasRestarted && reload(), showActivity(cameras)]).catch((error) => error);
   showCameras(cameras);
-  await visits.catch((error) => troubles.push(`Visits cannot be shown: ${error.message}`));
+  const failure = (await Promise.all([followed, others])).find((outcome) => outcome instanceof Error);
+  if (failure) troubles.push(`Visits cannot be shown: ${failure.message}`);
+  showOpenedVisit();
   const up = cameras.filter((camera) => camera.up).length;
   const all = counted(cameras.length, "camera");
-  const isWell = up === cameras.length && outputs.every((output) => output.state === "ok");
+  const isWell = up === cameras.length && outputs.every((output) => output.state === "ok") && !failure;
   showHealth(up === cameras.length ? `${all} up` : `${up} of ${all} up`, isWell, troubles);
 }
 

@@ -3,6 +3,8 @@
 import { dayName, element, find, fromTemplate, getJson, lengthOf, linkTo, midnight, minuteOf } from "./common.js";
 
 const PAGE = 60;
+// These come with their pictures in one answer, since a request costs the browser more than a picture does.
+const FIRST_PAGE = 28;
 // A page may stay open for months.
 const MOST_CARDS = 600;
 const days = find("#days");
@@ -88,7 +90,8 @@ function markFilter() {
 
 function fetchPage() {
   const asked = generation;
-  const parameters = { source: filter.source, before: filter.before?.toISOString(), page: next, limit: PAGE };
+  const size = revision === null ? { limit: FIRST_PAGE, inline: FIRST_PAGE } : { limit: PAGE, page: next };
+  const parameters = { source: filter.source, before: filter.before?.toISOString(), ...size };
   loading ??= getJson("api/visits", parameters)
     .then((answer) => {
       if (asked !== generation) return;
@@ -124,7 +127,9 @@ function place(visit, isNews) {
   card.href = linkTo("visit", visit.visit);
   card.dataset.state = visit.state;
   card.classList.toggle("has-clip", Boolean(visit.clip));
-  if (visit.picture) find("img", card).src = versioned(visit.picture, visit);
+  const picture = find("img", card);
+  if (visit.jpeg) picture.src = `data:image/jpeg;base64,${visit.jpeg}`;
+  else if (visit.picture) Object.assign(picture, { loading: "lazy", src: versioned(visit.picture, visit) });
   Object.assign(find("time", card), { dateTime: visit.utc, textContent: minuteOf(new Date(visit.utc)) });
   find(".source", card).textContent = card.title = visit.source;
   find(".length", card).textContent = lengthOf(visit);
@@ -148,6 +153,6 @@ function finish() {
 
 const nearEnd = new IntersectionObserver(
   (entries) => entries.at(-1).isIntersecting && next && fetchPage().catch(() => {}),
-  { rootMargin: "400px", scrollMargin: "400px" },
+  { rootMargin: "200px", scrollMargin: "200px" },
 );
 find("#latest").addEventListener("click", () => setFilter({ before: null }));
