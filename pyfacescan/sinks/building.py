@@ -161,6 +161,8 @@ def _visit_outputs(
         from .history import HistoryWriter
 
         if path := Path(settings.history) if settings.history else None:
+            if path.resolve() in [Path(other).resolve() for other in (settings.jsonl, settings.events) if other]:
+                raise ValueError("--history needs a file of its own; lines added to it would ruin it")
             guard.check(path, replacing=False)
             guard.reserve(path)
         days = {name: camera.keep for name, camera in watch.cameras.items() if camera.keep}

@@ -9,6 +9,7 @@ import time
 from collections import deque
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 from PIL import Image
 
@@ -21,6 +22,12 @@ _PICTURE_SIDE = 384
 _SWEEP_SECONDS = 1.0
 
 _log = logging.getLogger(__name__)
+
+
+class _Change(NamedTuple):
+    event: Event
+    present: frozenset[str]
+    """The visits in progress after it."""
 
 
 class HistoryWriter(Output):
@@ -39,25 +46,29 @@ class HistoryWriter(Output):
         self.deleted_files: deque[Path] = deque()
         """Where retention reports."""
         self._open: dict[str, Visit] = {}
+        self._present: frozenset[str] = frozenset()
+        self._preparing = threading.Lock()
         self._sweep_failed = False
         self._closing = threading.Event()
         self._sweeper = threading.Thread(target=self._keep_sweeping, name="pyfacescan history", daemon=True)
 
     def start(self) -> None:
-        for path in self._replaced:
-            self.history.forget(path, with_visits=False)
         self._sweeper.start()
 
-    def accept(self, event: Event) -> Event | None:
+    def accept(self, event: Event) -> _Change | None:
         # In an outage the queue's room is for starts and ends, and an end has the best picture anyway.
-        return event if event.visit and (event.kind != "update" or self.status.is_up) else None
+        if not event.visit or (event.kind == "update" and not self.status.is_up):
+            return None
+        self._present = self._present - {event.visit} if event.kind == "end" else self._present | {event.visit}
+        return _Change(event, self._present)
 
-    def write(self, event: Event) -> None:
+    def write(self, change: _Change) -> None:
+        event = change.event
         assert event.visit and event.best and event.duration is not None
-        if self._was_removed():
-            self.history.reopen()
-            self._open.clear()
-            self.status.lose(f"{self.history.path} was removed; beginning a new one")
+        self._prepare()
+        for dropped in self._open.keys() - change.present - {event.visit}:  # its end fell out of a full queue
+            self.history.save(self._open[dropped]._replace(state="interrupted"))
+            del self._open[dropped]
         known = self._open.get(event.visit)
         started = event.unix_time - (0 if event.kind == "start" else event.duration)
         visit = Visit(
@@ -72,7 +83,7 @@ class HistoryWriter(Output):
             Path(event.clip) if event.clip else known and known.clip,
             event.clip_time if event.clip else known and known.clip_time,
         )
-        jpeg = None if known and known.best == visit.best else event.best.jpeg
+        jpeg = event.best.jpeg
         self.history.save(visit, jpeg=jpeg and _shrunk(jpeg))
         self._open[event.visit] = visit
         if event.kind == "end":
@@ -85,12 +96,27 @@ class HistoryWriter(Output):
             self._sweep()
         self.history.close()
 
-    def _was_removed(self) -> bool:
-        return bool(self.history.path and not self.history.path.exists())
+    def _prepare(self) -> None:
+        with self._preparing:
+            if self.history.is_open and self.history.path and not self.history.path.exists():
+                self.history.close()
+                self.status.lose(f"{self.history.path} was removed; beginning a new one")
+            self.history.open()
+            while self._replaced:
+                self.history.forget(self._replaced[-1], with_visits=False)
+                self._replaced.pop()
 
     def _keep_sweeping(self) -> None:
         while not self._closing.is_set():
-            self._sweep()
+            was_open = self.history.is_open
+            try:
+                self._prepare()
+            except OSError as error:
+                self.status.fail(str(error))
+            else:
+                if not was_open:
+                    self.status.recover()
+                self._sweep()
             self._closing.wait(_SWEEP_SECONDS)
 
     def _sweep(self) -> None:

@@ -7,7 +7,7 @@ import os
 import sqlite3
 import threading
 from collections.abc import Iterator, Sized
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -45,6 +45,11 @@ _COLUMNS = "visit, source, started, duration, state, id, best, snapshot, clip, c
 _SELECT = f"SELECT {_COLUMNS}, revision, visit IN (SELECT visit FROM pictures) FROM visits"
 MOST_IN_MEMORY = 500
 _DELETED_AT_ONCE = 200
+_PASSING_ERRORS = ("SQLITE_BUSY", "SQLITE_FULL", "SQLITE_IOERR")
+
+
+class _Passing(OSError):
+    """Trouble that may go by itself."""
 
 
 class Visit(NamedTuple):
@@ -70,7 +75,18 @@ class History:
         self.path = path and path.absolute()
         self._name = str(path or "the history")
         self._writing = threading.Lock()
-        self._open()
+        self._writer: sqlite3.Connection | None = None
+        # A full disk must not refuse the run that would make room on it, and send the alerts.
+        with suppress(_Passing):
+            self.open()
+
+    @property
+    def is_open(self) -> bool:
+        return self._writer is not None
+
+    def open(self) -> None:
+        with self._change():
+            pass
 
     def save(self, *visits: Visit, jpeg: bytes | None = None) -> None:
         """Add or replace visits. Without a `jpeg` each keeps the picture that it has."""
@@ -142,20 +158,18 @@ class History:
         with self._change() as database:
             database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
-    def reopen(self) -> None:
-        with self._writing:
-            self._writer.close()
-            self._open()
-
     def close(self) -> None:
+        """The next change opens the path afresh."""
         with self._writing:
-            self._writer.close()
+            if self._writer:
+                self._writer.close()
+            self._writer = None
 
-    def _open(self) -> None:
+    def _connect(self) -> sqlite3.Connection:
         with self._errors("open"):
             if self.path:
                 self.path.parent.mkdir(parents=True, exist_ok=True)
-            self._writer = database = sqlite3.connect(self.path or ":memory:", timeout=2, check_same_thread=False)
+            database = sqlite3.connect(self.path or ":memory:", timeout=2, check_same_thread=False)
             try:
                 self._check_or_create(database)
                 database.executescript(
@@ -165,6 +179,7 @@ class History:
             except BaseException:
                 database.close()
                 raise
+            return database
 
     def _check_or_create(self, database: sqlite3.Connection) -> None:
         application, version, tables = database.execute(
@@ -179,8 +194,10 @@ class History:
 
     @contextmanager
     def _change(self) -> Iterator[sqlite3.Connection]:
-        with self._writing, self._errors("write"), self._writer:
-            yield self._writer
+        with self._writing, self._errors("write"):
+            self._writer = self._writer or self._connect()
+            with self._writer:
+                yield self._writer
 
     def _read(self, query: str, *values: object) -> list[Any]:
         if not self.path:
@@ -212,7 +229,8 @@ class History:
         try:
             yield
         except sqlite3.Error as error:
-            raise OSError(f"cannot {verb} {self._name}: {error}") from None
+            kind = _Passing if getattr(error, "sqlite_errorname", "").startswith(_PASSING_ERRORS) else OSError
+            raise kind(f"cannot {verb} {self._name}: {error}") from None
 
 
 def _slots(values: Sized) -> str:

@@ -100,9 +100,9 @@ def test_without_a_file_the_latest_are_held():
 def test_a_visit_is_one_row_from_its_start_to_its_end(tmp_path):
     writer = HistoryWriter(history := History(tmp_path / "new" / "v.db"), {})
     name, odd = os.fsdecode(b"caf\xe9"), tmp_path / "new" / os.fsdecode(b"caf\xe9.mp4")
-    writer.write(event("start", source=name, clip=str(odd), clip_time=5.0))
+    writer.write(writer.accept(event("start", source=name, clip=str(odd), clip_time=5.0)))
     assert [(each.state, each.has_picture) for each in history.newest(9)] == [("open", True)]
-    writer.write(event("end", source=name, duration=7.0, snapshot="a.jpg"))
+    writer.write(writer.accept(event("end", source=name, duration=7.0, snapshot="a.jpg")))
     (kept,) = history.newest(9)
     assert (kept.state, kept.started, kept.duration, kept.best["time"]) == ("ended", NOON, 7.0, 7.0)
     assert (kept.snapshot, kept.clip, kept.clip_time) == (Path.cwd() / "a.jpg", odd, 5.0)
@@ -173,3 +173,26 @@ def test_a_locked_or_removed_history_is_noticed_and_tried_again(tmp_path):
     outlet.put(event("end", 2, picture=jpeg()))
     outlet.close()
     assert (rows(path), outlet.status.lost) == ([(2,)], 1)
+
+
+def test_a_visit_whose_end_was_dropped_does_not_stay_open():
+    writer = HistoryWriter(history := History(), {})
+    first, _, second = (writer.accept(event(*each)) for each in (("start", 1), ("end", 1), ("start", 2)))
+    writer.write(first)
+    writer.write(second)
+    assert [each.state for each in history.newest(9)] == ["open", "interrupted"]
+
+
+def test_a_history_that_cannot_be_written_at_the_start_stops_nothing(start, tmp_path, long_clip):
+    path = write_history(tmp_path / "v.db", [])
+    with closing(sqlite3.connect(path)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        command = start("watch", long_clip, "--history", path, "--events", "-")
+        command.until_said("database is locked")
+        command.until(lambda: command.records)
+    command.until(lambda: rows(path, "state") == [("open",)])
+    assert command.stop().status == 0
+
+
+def test_lines_are_not_added_to_the_history(run, clip):
+    assert "a file of its own" in run("watch", clip, "--history", "v.db", "--events", "./v.db").stderr

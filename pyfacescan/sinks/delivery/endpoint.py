@@ -47,7 +47,7 @@ class Endpoint:
         if isinstance(error, ssl.SSLCertVerificationError):
             why = f"its certificate is not trusted ({error.verify_message}); SSL_CERT_FILE can name one to trust"
         elif isinstance(error, ssl.SSLError):
-            why = "TLS failed; is this its port for TLS?"
+            why = "TLS failed, as on a port without it"
         elif isinstance(error, socket.gaierror):
             why = "no such host"
         elif isinstance(error, TimeoutError):

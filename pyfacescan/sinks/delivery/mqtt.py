@@ -95,11 +95,13 @@ class Mqtt(Output):
         while not self._closing.is_set():
             try:
                 self._serve(Session(self._broker, self._tls, self._topics, is_old, self.status.lose))
-            except OSError as error:
+            except Exception as error:  # whatever it is, this thread must not end and leave us looking well
                 if isinstance(error, OldBroker) and not is_old:
                     is_old = True
                     continue
-                self.status.fail(str(error))
+                self.status.fail(
+                    str(error) if isinstance(error, OSError) else f"{self._broker}: {type(error).__name__}"
+                )
                 self._has_tried.set()
                 self._closing.wait(RETRY_SECONDS)
 

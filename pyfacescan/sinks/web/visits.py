@@ -93,8 +93,11 @@ class VisitsApi:
         )
 
     async def _find(self, request: web.Request) -> Visit:
-        if visit := await _read(self._history.find, as_text(request.match_info["visit"])):
-            return visit
+        # Whoever has just heard of a visit by MQTT or a webhook may ask before its row is written.
+        for pause in (0, 0.05, 0.15, 0.8):
+            await asyncio.sleep(pause)
+            if visit := await _read(self._history.find, as_text(request.match_info["visit"])):
+                return visit
         raise web.HTTPNotFound(text="The history has no such visit.\n")
 
     def _files_of(self, visit: Visit) -> list[str]:

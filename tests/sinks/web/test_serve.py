@@ -60,7 +60,10 @@ def test_visits_since_a_time_in_pages(serve, tmp_path):
         found, query["page"] = found + answer["visits"], answer["next"]
     assert [each["id"] for each in found + answer["visits"]] == list(range(18, 3, -2))
     assert [each["id"] for each in site.json(f"api/visits?before={found[0]['utc']}&limit=2")["visits"]] == [17, 16]
-    assert [base64.b64decode(each.get("jpeg", "")) for each in site.visits(source="door", limit=2, inline=1)] == [jpeg(), b""]
+    assert [base64.b64decode(each.get("jpeg", "")) for each in site.visits(source="door", limit=2, inline=1)] == [
+        jpeg(),
+        b"",
+    ]
     assert len(site.visits(since=NOON + 60, before="2026-01-01 12:03")) == 2
     assert [each["source"] for each in command.until(lambda: site.visits(changed=20))] == [NAME]
     slots = site.json("api/activity", since=NOON, before=NOON + 3600)

@@ -22,10 +22,14 @@ export async function showActivity(cameras = null) {
   const wanted = JSON.stringify([day, names, dayName(day)]);
   if (wanted === shown) return;
   if (!find(".rows", panel).children.length) draw(day, [], share); // so that the wall is laid out only once
-  const slots = await getJson("api/activity", { since: day.toISOString(), before: end.toISOString() });
-  if (day.getTime() !== chosenDay().getTime()) return;
   shown = wanted;
-  draw(day, slots, share);
+  try {
+    const slots = await getJson("api/activity", { since: day.toISOString(), before: end.toISOString() });
+    if (day.getTime() === chosenDay().getTime()) draw(day, slots, share);
+  } catch (error) {
+    forgetActivity();
+    throw error;
+  }
 }
 
 export function forgetActivity() {
