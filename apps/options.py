@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 import math
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from pyfacescan.detector import Detector
@@ -78,17 +78,6 @@ def add_camera_options(parser: argparse.ArgumentParser) -> None:
         const=True,
         help="decode only keyframes while nothing happens; may miss a brief visit",
     )
-
-
-def with_camera_options(camera: Camera, args: argparse.Namespace) -> Camera:
-    """`camera`, with the command line's settings where it has none of its own."""
-    from msgspec.structs import asdict
-
-    settings: dict[str, Any] = asdict(camera)
-    for key in ("size", "fps", "transport", "password_env", "ca_file", "verify_tls", "rotate", "timeout", "doze"):
-        if settings[key] is None:
-            settings[key] = getattr(args, key)
-    return type(camera)(**settings)
 
 
 def add_output_options(parser: argparse.ArgumentParser, output_help: str) -> argparse._ArgumentGroup:

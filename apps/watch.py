@@ -73,7 +73,8 @@ def run_sources(sources: list[str] | list[Camera], args: argparse.Namespace) -> 
 
     on_hangup = signal.signal(signal.SIGHUP, signal.SIG_IGN) if hasattr(signal, "SIGHUP") else None
     try:
-        settings, results, outputs = _open(sources, args)
+        settings, cameras = options.settings_from(args, sources)
+        results, outputs = open_run(settings, cameras)
     except ValueError as error:
         if not failures.is_users_to_mend(error):
             raise
@@ -98,14 +99,13 @@ def run_sources(sources: list[str] | list[Camera], args: argparse.Namespace) -> 
     return int(any(status.error for status in statuses))
 
 
-def _open(sources: list[str] | list[Camera], args: argparse.Namespace) -> tuple[Settings, Watch, Outputs]:
+def open_run(settings: Settings, cameras: list[Camera]) -> tuple[Watch, Outputs]:
     from pyfacescan.detector import Detector
     from pyfacescan.pipeline.live import watch
     from pyfacescan.sinks.building import open_outputs
 
-    settings, cameras = options.settings_from(args, sources)
     results = watch(*cameras, detector=Detector(threads=settings.threads), duration=settings.duration)
-    return settings, results, open_outputs(settings, results)
+    return results, open_outputs(settings, results)
 
 
 def _handle_signals(results: Watch, outputs: Outputs, outlives_terminal: bool) -> list[int]:

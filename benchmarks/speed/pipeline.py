@@ -1,6 +1,6 @@
-"""The pipeline against decoding alone, and with many cameras. It takes about two and a half minutes.
+"""The pipeline against decoding alone, and with many cameras.
 
-    python -m benchmarks.speed.pipeline CLIP
+    python -m benchmarks.speed.pipeline CLIP [--only file|cameras|latency|reconnections] [--counts 8 10]
 
 CLIP is a 1080p video at 25 fps, which is looped. mediamtx must be on PATH; it runs on loopback, on the same cores.
 """
@@ -28,10 +28,12 @@ from tests.rig.waiting import wait_until
 
 MIN_FACE = 40
 LONG_FILE_FRAMES = 3000
-CAMERA_COUNTS = (1, 6, 10, 12)
-CAMERA_SECONDS = 10
+CAMERA_SECONDS = 8
 LATENCY_FRAMES = 500
 RECONNECTIONS = 200
+PARTS = ("file", "cameras", "latency", "reconnections")
+
+Row = tuple[str, str, str, str]
 
 
 def file_rates(video: Path) -> tuple[float, float]:
@@ -96,46 +98,14 @@ def reconnections(server: Server, keyframes: Path) -> list[str]:
     return [f"{before} to {after}" for before, after in zip(*readings, strict=True)]
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("clip", type=Path)
-    clip = parser.parse_args().clip.resolve()
-    with av.open(clip) as container:
-        fps = float(container.streams.video[0].average_rate)
-        picture = next(container.decode(video=0)).to_image()
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        decoding, command = file_rates(loop(clip, folder / "long.mp4", LONG_FILE_FRAMES))
-        # Nothing but keyframes, so that each new connection gives a picture at once.
-        keyframes = write_clip(folder / "keyframes.mp4", picture, fps=50, gop=1, options={"crf": "40"})
-        server = Server(folder).start()
-        try:
-            publisher = server.publish(clip)
-            latency = latency_ms(server)
-            loads = {count: cameras(server, count, fps) for count in CAMERA_COUNTS}
-            publisher.stop()
-            memory, threads, descriptors = reconnections(server, keyframes)
-        finally:
-            server.kill()
-    most = max((count for count, (dropped, _, _) in loads.items() if dropped < 0.01), default=0)
-    rows = [
-        (
-            "`detect --jsonl` as a share of decoding alone",
-            f"{command / decoding:.2f} ({command:.0f} of {decoding:.0f} fps)",
-            "0.75",
-            "0.9",
-        ),
-        (f"Cameras at {fps:g} fps with under 1% dropped (of {CAMERA_COUNTS} tried)", most, "6", "10"),
-        ("From decoded frame to result, 99th percentile", f"{latency:.1f} ms", "15 ms", "5 ms"),
-        ("Memory for each added camera", f"{(loads[6][1] - loads[1][1]) / 5:.0f} MB", "100 MB", "50 MB"),
-        (
-            f"Over {RECONNECTIONS} reconnections: MB; threads; descriptors",
-            f"{memory}; {threads}; {descriptors}",
-            "flat",
-            "flat",
-        ),
-    ]
-    print_table("Figure | Measured | Floor | Target", rows)
+def file_rows(clip: Path, folder: Path) -> list[Row]:
+    decoding, command = file_rates(loop(clip, folder / "long.mp4", LONG_FILE_FRAMES))
+    figure = f"{command / decoding:.2f} ({command:.0f} of {decoding:.0f} fps)"
+    return [("`detect --jsonl` as a share of decoding alone", figure, "0.85", "0.9")]
+
+
+def camera_rows(server: Server, fps: float, counts: list[int]) -> list[Row]:
+    loads = {count: cameras(server, count, fps) for count in sorted({1, *counts})}
     print_table(
         "Cameras | Dropped | Memory | CPU, of one core",
         (
@@ -143,6 +113,45 @@ def main() -> None:
             for count, (dropped, memory, cpu) in loads.items()
         ),
     )
+    most = max((count for count, (dropped, _, _) in loads.items() if dropped < 0.01), default=0)
+    added = (loads[counts[0]][1] - loads[1][1]) / max(1, counts[0] - 1)
+    return [
+        (f"Busy cameras at {fps:g} fps with under 1% dropped (of {counts} tried)", str(most), "8", "10"),
+        ("Memory for each added camera", f"{added:.0f} MB", "100 MB", "50 MB"),
+    ]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("clip", type=Path)
+    parser.add_argument("--only", choices=PARTS)
+    parser.add_argument("--counts", type=int, nargs="+", default=[8, 10, 12])
+    args = parser.parse_args()
+    clip, parts = args.clip.resolve(), [args.only] if args.only else PARTS
+    with av.open(clip) as container:
+        fps = float(container.streams.video[0].average_rate)
+        picture = next(container.decode(video=0)).to_image()
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch)
+        rows = file_rows(clip, folder) if "file" in parts else []
+        server = Server(folder).start()
+        try:
+            publisher = server.publish(clip)
+            if "cameras" in parts:
+                rows += camera_rows(server, fps, args.counts)
+            if "latency" in parts:
+                rows.append(
+                    ("From decoded frame to result, 99th percentile", f"{latency_ms(server):.1f} ms", "15 ms", "5 ms")
+                )
+            publisher.stop()
+            if "reconnections" in parts:
+                # Nothing but keyframes, so that each new connection gives a picture at once.
+                keyframes = write_clip(folder / "keyframes.mp4", picture, fps=50, gop=1, options={"crf": "40"})
+                figure = "; ".join(reconnections(server, keyframes))
+                rows.append((f"Over {RECONNECTIONS} reconnections: MB; threads; descriptors", figure, "flat", "flat"))
+        finally:
+            server.kill()
+    print_table("Figure | Measured | Floor | Target", rows)
 
 
 if __name__ == "__main__":

@@ -30,7 +30,7 @@ def bgr_of_ycgco(picture: av.VideoFrame) -> av.VideoFrame:
         dst_color_range=ColorRange.JPEG,
         threads=1,
     )
-    luma, green, orange = planes.to_ndarray().astype(np.float32) - np.float32([0, 128, 128])[:, None, None]
+    luma, green, orange = planes.to_ndarray().astype(np.float32) - np.array([[[0]], [[128]], [[128]]], np.float32)
     bgr = np.stack([luma - green - orange, luma + green, luma - green + orange], axis=2)
     if picture.color_range != ColorRange.JPEG:
         bgr = (bgr - 16) * (255 / 219)

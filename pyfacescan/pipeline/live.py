@@ -95,7 +95,7 @@ class Watch:
         for camera in cameras:
             source = source_for(camera, bool(camera.sound))
             name = self._unused_name(source.name)
-            own = _detector_for(camera, name, detector, models)
+            own = detector_for(camera, name, detector, models)
             finder = Finder(
                 name, own, track if camera.track is None else camera.track, camera.ignore, profile, camera.zones
             )
@@ -342,7 +342,7 @@ def _model_at(path: str) -> Model:
         raise ValueError(str(error)) from None
 
 
-def _detector_for(camera: Camera, name: str, usual: Detector, models: dict[str, Model]) -> Detector:
+def detector_for(camera: Camera, name: str, usual: Detector, models: dict[str, Model]) -> Detector:
     own = {key: getattr(camera, key) for key in ("min_face", "max_face", "threshold", "any_orientation")}
     own["model"] = models.get(camera.model or "")
     try:

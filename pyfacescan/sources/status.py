@@ -31,6 +31,7 @@ class Status:
     frames: int = 0
     """Frames received, whether searched or not."""
     searched: int = 0
+    search_seconds: float = 0.0
     dropped: int = 0
     """Frames that were lost because we were too slow. Those that `max_fps` leaves out do not count."""
     retries: int = 0
@@ -47,6 +48,7 @@ class Status:
 
     def count(self, faces: int, finished_at: float, detect_seconds: float) -> None:
         self.searched += 1
+        self.search_seconds += detect_seconds
         self.faces = faces if self.is_up else 0
         self._recent.append((finished_at, detect_seconds))
 

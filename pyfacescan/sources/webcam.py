@@ -146,6 +146,11 @@ class WebcamSource:
             raise SourceError(_REASONS[errno.ENODEV] if error.errno == errno.ENOENT else _reason(error)) from None
         raise SourceError("the webcam stopped sending")
 
+    def modes(self) -> list[Mode]:
+        """Those that the driver lists, with the one that we ask for first."""
+        modes = v4l2.describe(self._device).modes if DEMUXER == "v4l2" else []
+        return [choose_mode(modes, self.camera.size, self.camera.fps), *modes] if modes else []
+
     def _open(self) -> InputContainer:
         url = f"video={self._device}" if DEMUXER == "dshow" else self._device
         if DEMUXER == "avfoundation":
