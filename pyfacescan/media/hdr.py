@@ -23,7 +23,7 @@ _WHITE_NITS, _HLG_PEAK_NITS = 203, 1000
 # Light up to this share of white is kept, and the rest is squeezed in above it. FFmpeg's own mappings either clip
 # the highlights or darken everything, and take seconds to set up.
 _KNEE = 0.6
-_TABLE_SIDE = 33
+_TABLE_SIDE = 65
 
 
 def is_hdr(picture: av.VideoFrame) -> bool:

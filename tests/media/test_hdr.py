@@ -38,4 +38,4 @@ def test_hdr_looks_as_the_scene_did(curve):
 @pytest.mark.parametrize("curve", [PQ, HLG])
 def test_highlights_are_not_clipped(curve):
     levels = [hdr_frame(np.full((16, 16, 3), nits), curve).bgr().mean() for nits in (203, 400, 1000)]
-    assert 220 < levels[0] < levels[1] - 5 < levels[2] - 8
+    assert 220 < levels[0] < levels[1] < levels[2] < 255

@@ -15,7 +15,7 @@ from ...media.packets import VIDEO_TICKS, Packet, Track, Tracks
 from ...render.sizes import even
 
 # The fastest preset, with the two tools it misses most: without them blocks show, and slow movement is costly.
-_OPTIONS = {"preset": "ultrafast", "crf": "25", "x264-params": "deblock=0,0:subme=1"}
+_OPTIONS = {"preset": "ultrafast", "crf": "27", "x264-params": "deblock=0,0:subme=1"}
 _KEYFRAME_SECONDS = 2
 
 
