@@ -35,7 +35,6 @@ class _Line(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
 
 
 class _Searched(_Line, kw_only=True):
-    version: int
     sha256: str
     frames: int
 
@@ -46,7 +45,7 @@ class _Track(_Line, kw_only=True):
     start: _Number | str | None = None
     end: _Number | str | None = None
     hide: bool = True
-    score: float = 1.0
+    score: _Number = 1.0
     best: _Number = 0.0
     page: _Page | None = None
 
@@ -152,14 +151,14 @@ def _parse(text: str) -> _Searched | _Track | _Region:
     fields = json.loads(text, object_pairs_hook=_without_repeats)
     if not isinstance(fields, dict):
         raise ValueError("each line holds one object, in { and }")
-    if (version := fields.get("version", VERSION)) != VERSION:
+    if (version := fields.pop("version", VERSION)) not in (VERSION, str(VERSION)):
         raise ValueError(f"its version is {version!r}, and this pyfacescan reads version {VERSION}")
     if "box" in fields:
-        return msgspec.convert({key: value for key, value in fields.items() if key != "version"}, _Region)
+        return msgspec.convert(fields, _Region, strict=False)
     if "path" in fields or "track" in fields:
-        return msgspec.convert(fields, _Track)
+        return msgspec.convert(fields, _Track, strict=False)
     if "sha256" in fields:
-        return msgspec.convert(fields, _Searched)
+        return msgspec.convert(fields, _Searched, strict=False)
     raise ValueError('this is not a mask; a region is like {"box": [left, top, right, bottom], "start": 1, "end": 2}')
 
 

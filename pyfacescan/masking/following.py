@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from array import array
 from collections import deque
 from dataclasses import dataclass, field
@@ -16,6 +17,7 @@ from .levels import MANY_LOOKS, Levels
 GAP_SECONDS = 1.5
 """A face that is back within this time, near where it was, goes on with its trail."""
 _SHORT_GAP_SECONDS = 0.3
+_LIKELY_SECONDS = 0.11  # a candidate that is never sure has to last; false alarms mostly blink
 _LOOK_BACK_SECONDS, _LOOK_BACK_BYTES = 2.0, 256 << 20
 _MISSES_LOOKING_BACK = 3
 _VELOCITY_SECONDS, _COASTING_SECONDS = 0.2, 0.3
@@ -33,6 +35,7 @@ class Trail:
         self.is_face = False
         """Whether it is to be hidden, from its first sighting to its last."""
         self.is_sure = False
+        self.likely_seconds = 0.0
         self.velocity = np.zeros(2)
         self.time, self.last, self.clear_at = time, sighting, time
         self.add(time, sighting)
@@ -108,7 +111,7 @@ class Follower:
         for sighting in heirs:
             if not self._is_taken(sighting, [trail.last for trail in self.trails]):
                 self.trails.append(Trail(time, sighting))
-        newcomers = self._judge(moment, size, heirs, bar=0 if cut or not self._looks_back else MANY_LOOKS)
+        newcomers = self._judge(moment, size, heirs, time - previous if self._looks_back and not cut else math.inf)
         if self._looks_back:
             self._look_back(newcomers, size)
         self._remember(moment)
@@ -152,8 +155,8 @@ class Follower:
         self.trails += [Trail(time, sighting) for sighting in strangers.values()]
         return list(missing.values())
 
-    def _judge(self, moment: _Moment, size: Size, heirs: list[Rows], bar: float) -> list[Trail]:
-        """Weigh this frame's sightings. Returns the trails that have just become sure."""
+    def _judge(self, moment: _Moment, size: Size, heirs: list[Rows], seconds: float) -> list[Trail]:
+        """Weigh this frame's sightings, each of which counts for `seconds`. Returns the trails that have just become sure."""
         seen, newcomers = [trail for trail in self.trails if trail.time == moment.time], []
         margins = self._levels.margins(np.array([trail.last for trail in seen]), size).tolist() if seen else []
         for trail, margin in zip(seen, margins, strict=True):
@@ -162,7 +165,10 @@ class Follower:
             if not trail.is_sure and trail.last[SCORE] >= self._levels.sure:
                 trail.is_sure = True
                 newcomers.append(trail)
-            trail.is_face = trail.is_face or trail.is_sure or margin >= bar or self._is_taken(trail.last, heirs)
+            if margin >= MANY_LOOKS:
+                trail.likely_seconds += seconds
+            is_likely = trail.likely_seconds >= _LIKELY_SECONDS
+            trail.is_face = trail.is_face or trail.is_sure or is_likely or self._is_taken(trail.last, heirs)
         moment.faces = [trail.last for trail in seen if trail.is_sure]
         return newcomers
 

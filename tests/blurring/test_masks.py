@@ -72,7 +72,7 @@ def test_the_presenter_is_spared(session, how):
 
 
 def test_a_region_hides_every_frame_that_is_on_show_from_its_start_to_its_end(session):
-    pictures = session.blur([*session.lines, {"box": TAG, "start": 0.25, "end": "0:00.5"}])
+    pictures = session.blur([*session.lines, {"box": [*TAG[:3], str(TAG[3])], "start": 0.25, "end": "0:00.5"}])
     assert [number for number, picture in enumerate(pictures) if is_blacked_out(picture, TAG)] == [2, 3, 4, 5]
 
 
