@@ -46,6 +46,7 @@ class Copy:
 
     @property
     def doubtful(self) -> int:
+        """A video's are gathered only for a review or a masks file."""
         return sum(not track.hide for track in self.plan.tracks)
 
 
@@ -101,7 +102,7 @@ class Copier:
 
     def _search(self, pictures: Iterator[Shown], moves: bool) -> Plan:
         if moves:
-            return search_video((shown.frame for shown in pictures), self.detector)
+            return search_video((shown.frame for shown in pictures), self.detector, self.for_review or bool(self.masks))
         plan = Plan(0)
         for frame, _, page in pictures:
             found, before = search_photograph(frame.picture, frame.size, self.detector), len(plan.tracks)

@@ -18,7 +18,7 @@ from ..media.stills import Still, open_image
 from ..render.pictures import PICTURE_FORMATS
 
 FORMATS = PICTURE_FORMATS | {".jfif": "JPEG", ".gif": "GIF", ".avif": "AVIF", ".heic": "HEIF", ".heif": "HEIF"}
-_ANIMATED, _PAGED = ("GIF", "PNG", "WEBP", "AVIF"), ("TIFF", "HEIF")
+_ANIMATED, _PAGED = ("GIF", "PNG", "WEBP", "AVIF"), ("TIFF",)
 _WITH_ALPHA = ("PNG", "WEBP", "AVIF", "HEIF", "TIFF")
 _QUALITY: dict[str, dict[str, Any]] = {
     "JPEG": {"quality": 92},
@@ -95,9 +95,9 @@ class PictureWriter:
         source = self._source
         if self._format not in _WITH_ALPHA or source.mode == "LAB" or not source.has_transparency_data:
             return None
-        if getattr(source, "n_frames", 1) > 1:
-            if source.format in _PAGED:
-                return None
+        if source.format in _PAGED and getattr(source, "n_frames", 1) > 1:
+            return None
+        if self._images:
             source.seek(len(self._images))
         source.load()
         alpha = exif_orientation(source).apply(np.asarray(source.convert("RGBA").getchannel("A"))).copy()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -54,7 +55,7 @@ class Original:
             yield self._photograph
             return
         with closing(pictures_in(self.path) if self.is_image else self.source.frames(on_packet)) as decoded:
-            frames = self._until_damage(decoded)
+            frames = self._until_damage(islice(decoded, 1) if self._has_second_pictures() else decoded)
             frame, count = next(frames), 1
             for following in frames:
                 yield Shown(frame, following.time, None) if self.moves else Shown(frame, 0, count)
@@ -78,6 +79,11 @@ class Original:
             return
         except SourceError as error:
             self.damage = str(error)
+
+    def _has_second_pictures(self) -> bool:
+        """Those of a HEIF are its other eye or the rest of its burst, which its sender may not know of."""
+        with self.path.open("rb") as file:
+            return not self.moves and file.read(8)[4:] == b"ftyp"
 
     def _state_now(self) -> tuple[int, ...]:
         status = self.path.stat()

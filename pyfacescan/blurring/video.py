@@ -34,9 +34,12 @@ _H264_FORMATS = {
 _H265_FORMATS = {"yuv420p10le", "gray12le", *(f"yuv{sampling}p12le" for sampling in _SAMPLINGS)}
 # A decoded frame brings captions and its encoder's private data along, and these encoders would pass them on.
 _NO_SIDE_DATA = {"a53cc": "0", "udu_sei": "0"}
-_QUALITY = {"preset": "superfast", "crf": "20"}
-# With these x264 writes as little as at the next slower preset, in little over half the time.
-_H264_PARAMETERS = ["mbtree=1", "rc-lookahead=10"]
+_CRF = "20"
+# The fastest preset, with the tools that save the most bits for their time.
+_H264 = {
+    "preset": "ultrafast",
+    "x264-params": "cabac=1:deblock=0,0:subme=1:aq-mode=1:8x8dct=1:mbtree=1:rc-lookahead=8:bframes=3:scenecut=40",
+}
 
 
 class VideoWriter:
@@ -119,11 +122,12 @@ class VideoWriter:
         is_interlaced = picture.interlaced_frame and height % 4 == 0 and turn == orientation_of(picture)
         is_h265 = self._format in _H265_FORMATS
         if is_h265:
-            parameters = {"x265-params": ":".join(["log-level=none", *_light_levels(picture)]), "dolbyvision": "0"}
+            x265 = ":".join(["log-level=none", *_light_levels(picture)])
+            parameters = {"preset": "superfast", "x265-params": x265, "dolbyvision": "0"}
         else:
-            parameters = {"x264-params": ":".join(_H264_PARAMETERS)}
+            parameters = _H264
         stream = self._stream = self.container.add_stream(
-            "libx265" if is_h265 else "libx264", rate_of(frame.fps), _QUALITY | _NO_SIDE_DATA | parameters
+            "libx265" if is_h265 else "libx264", rate_of(frame.fps), {"crf": _CRF} | _NO_SIDE_DATA | parameters
         )
         assert isinstance(stream, av.VideoStream)
         codec = stream.codec_context

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..detector import Detector
-from ..luma import MAX_SIDE, Picture, Pixels, pixels_of
-from ..tracker import Tracker
+from ..luma import Picture, Pixels, pixels_of
+from .cuts import Cuts
 from .following import GAP_SECONDS, Follower, Trail
-from .heads import SCORE, Rows, Size, distances, is_turned, is_within, ovals_of
+from .heads import SCORE, Rows, Size, distances, is_turned, is_within, ovals_of, sightings_of
 from .holding import HOLD_SECONDS, path_of, rounded
 from .levels import Levels
 from .masks import TIME_DIGITS, Plan, Schedule, Track
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from ..media.frame import Frame
 
 MOST_DOUBTFUL = 500
-TURNED_SEARCH_SECONDS = 0.5
+_TURNED_SECONDS, _SMALLEST_TURNED_FACE = 0.5, 24
 _LONGEST_FLASH_SECONDS = 0.2
 
 
@@ -52,19 +52,23 @@ class Searcher:
         self._levels = Levels(detector)
         self._any_way = detector.replace(threshold=self._levels.lowest)
         self._upright = self._any_way.replace(any_orientation=False)
-        self._cuts = Tracker(detector.replace(min_face=MAX_SIDE, max_face=None))  # too large a face for it to seek
+        smallest = min(max(detector.min_face, _SMALLEST_TURNED_FACE), detector.max_face or math.inf)
+        self._scout = detector.replace(min_face=smallest, threshold=self._levels.sure)
+        self._cuts = Cuts(detector)
         self._turned_at = self._sought_at = -math.inf
 
     def search(self, pixels: Pixels, size: Size, time: float) -> tuple[Rows, bool]:
-        cut = self._cuts.step(pixels, time).cut
+        cut = self._cuts.is_cut(pixels, time)
         is_expected = time - self._turned_at <= GAP_SECONDS
-        if not (cut or is_expected or time - self._sought_at >= TURNED_SEARCH_SECONDS):
-            return self._levels.candidates(self._upright.detect(pixels), size), cut
-        self._sought_at, found = time, self._levels.candidates(self._any_way.detect(pixels), size)
-        is_upright, is_sure = ~is_turned(found), found[:, SCORE] >= self._levels.sure
-        if (is_sure & ~is_upright).any():
+        if not is_expected and self._any_way.any_orientation and (cut or time - self._sought_at >= _TURNED_SECONDS):
+            self._sought_at, is_expected = time, self._has_turned_face(sightings_of(self._scout.detect(pixels), size))
+        found = self._levels.candidates((self._any_way if is_expected else self._upright).detect(pixels), size)
+        if is_expected and self._has_turned_face(found):
             self._turned_at = time
-        return found if is_expected else found[is_upright | is_sure], cut
+        return found, cut
+
+    def _has_turned_face(self, found: Rows) -> bool:
+        return bool((is_turned(found) & (found[:, SCORE] >= self._levels.sure)).any())
 
 
 @dataclass
@@ -80,7 +84,7 @@ class _Scene:
         return (self.end - self.start) / max(self.frames - 1, 1) or 0.04
 
 
-def search_video(frames: Iterable[Frame], detector: Detector) -> Plan:
+def search_video(frames: Iterable[Frame], detector: Detector, with_doubtful: bool = True) -> Plan:
     """Tracks are numbered in order of time, and the doubtful ones after those."""
     searcher, follower = Searcher(detector), Follower(detector, looks_back=True)
     scenes: list[_Scene] = []
@@ -90,7 +94,7 @@ def search_video(frames: Iterable[Frame], detector: Detector) -> Plan:
         for trail in trails:
             if trail.is_face:
                 scenes[-1].faces.append(trail)
-            else:  # twice as many as are shown, since some will turn out to lie under a mask
+            elif with_doubtful:  # twice as many as are shown, since some will turn out to lie under a mask
                 push = heapq.heappush if len(doubtful) < 2 * MOST_DOUBTFUL else heapq.heappushpop
                 push(doubtful, (trail.best_score, id(trail), trail, scenes[-1]))
 

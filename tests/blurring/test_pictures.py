@@ -44,6 +44,12 @@ def test_second_pictures_thumbnails_and_motion_do_not_get_through(tmp_path):
     assert data.count(b"\xff\xd8\xff") == 1 and data.endswith(b"\xff\xd9") and b"ftyp" not in data
 
 
+def test_the_rest_of_a_burst_does_not_get_through(tmp_path):
+    pillow_heif.register_heif_opener()
+    EMPTY.copy().save(source := tmp_path / "in.heic", save_all=True, append_images=[portrait().copy()])
+    assert [len(list(pictures_in(path))) for path in (source, blurred(source))] == [2, 1]
+
+
 @pytest.mark.parametrize("mode", ["L", "CMYK", "P", "I;16"])
 def test_other_kinds_of_pixels(tmp_path, mode):
     deep = Image.fromarray(np.asarray(portrait().convert("L")).astype(np.uint16) * 257)

@@ -77,6 +77,11 @@ def test_a_flash_bares_nothing(way):
     assert not shown(way(pictures), [200] * 13)
 
 
+def test_a_face_that_comes_and_goes_before_a_plain_wall_is_no_cut():
+    wall = np.full_like(SAME, 200)
+    assert not shown(in_a_file([picture(None if 5 <= n < 20 else 200, wall) for n in range(25)]), [200] * 25)
+
+
 def test_one_face_is_one_track_across_a_gap():
     pictures = [picture(100 + 2 * n, is_clear=not 10 <= n < 30) for n in range(40)]
     assert sum(track.score > 0.9 for track in search_video(frames_of(pictures), DETECTOR).tracks) == 1

@@ -1,10 +1,14 @@
 """`watch --blur`."""
 
+import io
+
 import av
 import numpy as np
 import pytest
+from PIL import Image
 from rig.hidden import is_blacked_out, middle_of
 from rig.media import FACE, frames_of, portrait
+from rig.web import served
 
 from pyfacescan import Faces
 from pyfacescan.masking.painting import Cover
@@ -61,3 +65,14 @@ def test_a_mask_stays_on_its_face_when_the_picture_is_mirrored_shrunk_or_barred(
 def test_a_frame_that_was_not_searched_is_black():
     renderer, result = Hiding("mosaic"), result_with(None)
     assert not renderer.bgr(result).any() and renderer.yuv(result, (320, 240)).to_ndarray(format="rgb24").max() < 4
+
+
+def test_the_page_and_its_history_show_no_face(start, long_clip):
+    site = served(
+        command := start(
+            "watch", long_clip, "--no-window", "--blur", "--style", "solid", "--serve", 0, "--history", "history"
+        )
+    )
+    (visit, *_) = command.until(site.visits)
+    assert is_blacked_out(Image.open(io.BytesIO(site.get("api/picture", source=visit["source"]).body)))
+    assert site.get(f"api/visits/{visit['visit']}/picture").status >= 400
