@@ -156,7 +156,7 @@ class Follower:
         return list(missing.values())
 
     def _judge(self, moment: _Moment, size: Size, heirs: list[Rows], seconds: float) -> list[Trail]:
-        """Weigh this frame's sightings, each of which counts for `seconds`. Returns the trails that have just become sure."""
+        """Weigh this frame's sightings, which count for `seconds`. Returns the trails that have just become sure."""
         seen, newcomers = [trail for trail in self.trails if trail.time == moment.time], []
         margins = self._levels.margins(np.array([trail.last for trail in seen]), size).tolist() if seen else []
         for trail, margin in zip(seen, margins, strict=True):
