@@ -70,8 +70,13 @@ DEFAULT = Recipe(
         Fit(MEDIUM, Round(20_000, 4e-3, 192, views_per_crop=2)),
         Mine(((SCAN, 200), (MEDIUM, 30)), 130_000, randomness=0.5, scene_share=0.2),
         Fit(LARGE, Round(24_000, 2.5e-3, 224)),
+        Mine(((SCAN, 200), (MEDIUM, 40), (LARGE, 8)), 70_000, randomness=0.4, scene_share=0.25),
+        Fit(LARGE, Round(20_000, 1.8e-3, 128, views_per_crop=2)),
         Fit(SCAN, Round(70_000, 5e-3, 128)),
     ),
     recall_per_ms=0.03,
 )
-RECIPES = {"default": DEFAULT}
+THOROUGH = Recipe(
+    (*DEFAULT.networks, LARGER), (*DEFAULT.steps, Fit(LARGER, Round(16_000, 2e-3, 224))), recall_per_ms=0.003
+)
+RECIPES = {"default": DEFAULT, "thorough": THOROUGH}
