@@ -11,6 +11,7 @@ from PIL import Image
 from rig.mqtt import MOSQUITTO, Broker
 from rig.visits import event
 from rig.waiting import wait_until
+from rig.web import served
 
 from pyfacescan.sinks.delivery.mqtt import Mqtt
 from pyfacescan.sinks.delivery.topics import Topics
@@ -186,3 +187,11 @@ def test_any_names_give_topics_of_their_own(names):
     assert len(as_home_assistant_sees(announced)) == 3 * len(names)
     assert all(re.fullmatch(r"pyfacescan/[\w-]+/count", topics.of(name, "count"), re.ASCII) for name in names)
     assert topics.status != Topics("", [*names, "another"]).status
+
+
+def test_with_blur_no_picture_is_sent_or_stored(broker, start, long_clip):
+    listener = broker.start().listen()
+    command = start("watch", long_clip, "--blur", "--mqtt", broker.url, "--serve", 0)
+    command.until(lambda: listener.events)
+    assert [record["picture"] for record in command.until(served(command).visits)] == [None]
+    assert not any(payload for topic, payload, _ in listener.heard if "/picture" in topic)

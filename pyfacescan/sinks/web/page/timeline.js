@@ -72,7 +72,12 @@ export function describeTimeline({ cameras, history }) {
     chips.dataset.names = JSON.stringify(names);
     chips.replaceChildren(
       ...names.map((source) =>
-        element("button", { source, textContent: source ?? "All visits", onclick: () => setFilter({ source }) }),
+        element("button", {
+          source,
+          textContent: source ?? "All visits",
+          title: source ?? "",
+          onclick: () => setFilter({ source }),
+        }),
       ),
     );
     markFilter();
