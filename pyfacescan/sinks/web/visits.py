@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import base64
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, TypeVar
@@ -14,6 +15,7 @@ from aiohttp import web
 
 from ...storage.history import History, Visit, as_text
 from .query import moment, parameter, whole_number
+from .streaming import is_slow_to_open, stream_from
 
 _USUAL_LIMIT, _MOST_LIMIT, _MOST_INLINE = 100, 1000, 100
 _SLOT_SECONDS = 900
@@ -75,8 +77,12 @@ class VisitsApi:
                 if jpeg := (await _read(self._history.pictures, visit.visit)).get(visit.visit):
                     return web.Response(body=jpeg, content_type="image/jpeg")
             elif await _read(_is_media, path := getattr(visit, kind)):
+                if kind == "clip" and "stream" in request.query:
+                    return await _stream(request, path, visit.clip_time or 0)
                 name = f"inline; filename*=UTF-8''{quote(as_text(path.name))}"
                 headers = {"Content-Type": _MEDIA_TYPES[path.suffix.lower()], "Content-Disposition": name}
+                if kind == "clip" and await _read(is_slow_to_open, path):
+                    headers["X-Unindexed"] = "1"
                 return web.FileResponse(path, headers=headers)
         raise web.HTTPNotFound(text=f"This visit has no {kind}, or it has been deleted or moved.\n")
 
@@ -127,6 +133,16 @@ async def _read(function: Callable[..., _T], *arguments: object) -> _T:
         return await asyncio.to_thread(function, *arguments)
     except OSError as error:
         raise web.HTTPServiceUnavailable(text=as_text(f"{error}\n")) from None
+
+
+async def _stream(request: web.Request, path: Path, seconds: float) -> web.StreamResponse:
+    response = web.StreamResponse(headers={"Content-Type": "video/mp4"})
+    await response.prepare(request)
+    pieces = stream_from(path, seconds)
+    with suppress(ConnectionError):
+        while request.method == "GET" and (piece := await asyncio.to_thread(next, pieces, None)):
+            await response.write(piece)
+    return response
 
 
 def _is_media(path: Path) -> bool:

@@ -1,8 +1,12 @@
 """The page, in Chromium."""
 
+import io
+import os
 import time
 
+import av
 import pytest
+from PIL import Image
 from rig.browser import chromium, resize
 from rig.media import write_clip
 from rig.rtsp import free_port
@@ -143,3 +147,22 @@ def test_a_clip_that_is_being_written_plays_on(page, serve):
     written = page.until("video", "e.played.length && e.duration")
     page.all("video", "e.currentTime = e.duration - 0.1")
     page.until("video", f"e.played.length && e.played.end(0) > {written + 0.5}")
+
+
+def test_a_visit_deep_in_an_unfinished_recording_is_streamed(page, serve, tmp_path):
+    noise = Image.effect_noise((320, 240), 90).convert("RGB")
+    clips = [
+        write_clip(tmp_path / f"{flag}.mp4", noise, 200, gop=1, sound="aac", options={"qp": "5"}, muxer_options=options)
+        for flag in ("skip_trailer", "hybrid_fragmented")
+        for options in [{"movflags": f"delay_moov+default_base_moof+{flag}", "frag_duration": "1000000"}]
+    ]
+    os.truncate(clips[0], clips[0].stat().st_size - 100_000)
+    write_history(tmp_path / "v.db", [visit(number, clip=clip, clip_time=15.05) for number, clip in enumerate(clips)])
+    _, site = serve("--history", "v.db")
+    finished, unfinished = (each["clip"] for each in site.visits(source="door"))
+    assert "X-Unindexed" not in site.get(finished).headers
+    with av.open(io.BytesIO(site.get(f"{unfinished}?stream").body)) as stream:
+        assert stream.streams.audio
+        assert 40 <= len(list(stream.decode(video=0))) < 50
+    page.browser.get(f"{site.url}#visit={visit(0).visit}")
+    assert page.until("video", "e.currentTime > 0.3 && e.currentSrc").endswith("&stream")

@@ -13,6 +13,7 @@ const note = find(".note", dialog);
 const saveClip = find(".save-clip", dialog);
 let shown = null;
 let retries = 0;
+let mayStream = true;
 let loadedBytes = null;
 
 export async function showOpenedVisit() {
@@ -20,6 +21,7 @@ export async function showOpenedVisit() {
   if (id === (shown?.visit ?? null)) return;
   shown = id && { visit: id };
   retries = 0;
+  mayStream = true;
   stop();
   if (!id) return dialog.close();
   let visit;
@@ -58,14 +60,19 @@ function showPicture(address) {
 
 // Loaded afresh each time, since the clip may have grown.
 async function play(from = shown.clip_time ?? 0) {
+  const { visit, clip } = shown;
   dialog.classList.add("playing");
   note.textContent = "";
-  saveClip.href = shown.clip;
-  video.src = `${shown.clip}?at=${Date.now()}#t=${from}`;
+  saveClip.href = clip;
+  const response = await askAboutClip();
+  if (shown?.visit !== visit) return;
+  loadedBytes = bytesOf(response);
+  const streams = mayStream && response?.headers.has("X-Unindexed");
+  video.src = `${clip}?at=${Date.now()}${streams ? "&stream" : `#t=${from}`}`;
   video.play().catch(() => {}); // a failure comes as an "error" too, and a refusal to autoplay leaves the controls
-  loadedBytes = bytesOf(await askAboutClip());
 }
 
+const isStreaming = () => video.src.endsWith("&stream");
 const askAboutClip = () => fetch(shown.clip, { method: "HEAD" }).catch(() => null);
 const bytesOf = (response) => (response?.ok ? Number(response.headers.get("Content-Length")) : null);
 
@@ -74,7 +81,8 @@ async function playOnIfGrown() {
   const { currentSrc, currentTime } = video;
   await sleep(RETRY_MS);
   const isStillThere = () => video.ended && video.currentSrc === currentSrc;
-  if (!isStillThere()) return;
+  // A stream can only start over, which is worth it while there is more of the visit to see.
+  if (!isStillThere() || (isStreaming() && shown.state !== "open")) return;
   const hasGrown = bytesOf(await askAboutClip()) > loadedBytes;
   if (!isStillThere()) return;
   if (hasGrown) play(Math.max(currentTime, shown.clip_time ?? 0));
@@ -95,6 +103,10 @@ function withoutVideo(why) {
 async function explainFailure() {
   const { visit, clip, clip_time: seconds } = shown ?? {};
   if (!clip) return;
+  if (isStreaming()) {
+    mayStream = false; // some browsers play only what they can seek in
+    return play();
+  }
   const response = await askAboutClip();
   const mayBeEmpty = response?.ok && shown?.state === "open" && retries++ < RETRIES;
   if (mayBeEmpty) await sleep(RETRY_MS);
