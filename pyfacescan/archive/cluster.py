@@ -23,7 +23,7 @@ from unittest.mock import patch
 
 import ray
 from ray._private import ray_constants
-from ray.exceptions import RayError, RayTaskError
+from ray.exceptions import LocalRayletDiedError, RayError, RaySystemError, RayTaskError
 
 from ..media.packets import Packet
 from ..sources.address import redact
@@ -87,6 +87,8 @@ class _Cluster:
         except RayTaskError as error:  # no file causes this, so no other would fare better
             reason = str(error).strip().splitlines()[-1]
             raise OSError(f"a Ray worker cannot run pyfacescan {self._version}: {reason}") from None
+        except (LocalRayletDiedError, RaySystemError) as error:
+            raise OSError(f"the connection to Ray is lost ({type(error).__name__})") from None
         except RayError as error:
             # Ray has tried several times, so one of these files may be what kills a worker.
             if len(batch) == 1:

@@ -96,7 +96,8 @@ def names_in(data: bytes, origin: str) -> list[str]:
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise ValueError(f"{origin} is in UTF-16; save it as UTF-8")
     data = data.removeprefix(codecs.BOM_UTF8)
-    names = [os.fsdecode(line) for line in (data.split(b"\0") if b"\0" in data else data.splitlines()) if line.strip()]
+    lines = data.split(b"\0") if b"\0" in data else map(bytes.rstrip, data.splitlines())
+    names = [os.fsdecode(line) for line in lines if line.strip()]
     if not names:
         raise ValueError(f"{origin} lists no files")
     return names

@@ -76,7 +76,7 @@ def test_local_library(archive):
 @pytest.fixture
 def start_node(sealed, monkeypatch):
     (sealed / "ray_bootstrap_config.yaml").write_text("{}\n")  # or Ray would ask the clouds' metadata services
-    settings = {"USAGE_STATS_ENABLED": 0, "AUTH_MODE": "disabled"}
+    settings = {"USAGE_STATS_ENABLED": 0, "AUTH_TOKEN": "0123456789abcdef" * 4}
     for name, value in (settings | {"health_check_period_ms": 1000}).items():
         monkeypatch.setenv(f"RAY_{name}", str(value))
     nodes = []

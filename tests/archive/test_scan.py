@@ -132,7 +132,7 @@ def test_a_video_that_outgrows_the_limits(tmp_path, photo, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "data", [b"a b.jpg\nc.jpg", b"\xef\xbb\xbfa b.jpg\r\n\r\nc.jpg\r\n", b"a b.jpg\0c.jpg\0", b"a b.jpg\rc.jpg\r \r"]
+    "data", [b"a b.jpg \nc.jpg", b"\xef\xbb\xbfa b.jpg\r\n\r\nc.jpg\r\n", b"a b.jpg\0c.jpg\0", b"a b.jpg\rc.jpg\r \r"]
 )
 def test_a_list_as_people_save_it(data):
     assert names_in(data, "list") == ["a b.jpg", "c.jpg"]
