@@ -21,6 +21,7 @@ from pyfacescan.training.data.corpus import Corpus
 from pyfacescan.training.data.crops import Crops
 from pyfacescan.training.data.teachers import taught
 from pyfacescan.training.funnel import fitting
+from pyfacescan.training.funnel.lessons import Round
 from pyfacescan.training.funnel.network import Network
 from pyfacescan.training.funnel.patch_lessons import PatchLessons
 from pyfacescan.training.funnel.recipe import DEFAULT, MEDIUM, RECIPES
@@ -80,9 +81,11 @@ def test_a_round_that_is_interrupted_ends_with_the_same_weights(crops, tmp_path,
 
     def fit(checkpoint, steps_allowed):
         network, allowed = Network(MEDIUM, 0), iter(range(steps_allowed))
-        plan = fitting.Round(10, crops_per_step=32)
         fitting.fit(
-            network, PatchLessons(crops, MEDIUM, 0, 32, 2), plan, tmp_path / checkpoint, lambda share: next(allowed)
+            network,
+            PatchLessons(crops, MEDIUM, 0, Round(10, 3e-3, 32, 2)),
+            tmp_path / checkpoint,
+            lambda share: next(allowed),
         )
         return network.state_dict()
 
@@ -129,7 +132,7 @@ def test_half_written_crops_are_cut_again_or_refused(resume, tmp_path):
 def test_a_wider_network_starts_out_the_same(crops, trained):
     narrow, weights = Network(MEDIUM, 0), trained / "model.work" / "weights" / "medium.npz"
     wide = Network(replace(MEDIUM, layers=tuple((*layer[:2], layer[2] + 16) for layer in MEDIUM.layers)), 1)
-    patches = PatchLessons(crops, MEDIUM, 0, 32, 1).draw().inputs
+    patches = PatchLessons(crops, MEDIUM, 0, Round(1)).draw().inputs
     for network in (narrow, wide):
         network.start_from(weights)
     assert narrow.eval()(patches)[:, 0].std() > 0.1
@@ -160,6 +163,6 @@ def test_the_kept_float_weights_are_those_of_the_bundled_models(name):
 def test_the_engine_computes_what_training_does(crops, trained):
     network = Network(MEDIUM, 0).eval()
     network.load(trained / "model.work" / "weights" / "medium.npz")
-    patches = PatchLessons(crops, MEDIUM, 0, 200, 1).draw().inputs
+    patches = PatchLessons(crops, MEDIUM, 0, Round(1)).draw().inputs
     trained_on, rounded = network(patches).detach().numpy(), _core.network_outputs(network.stage(), patches)
     assert np.abs(trained_on - rounded).mean() < 0.02 * trained_on[:, 0].std()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -55,9 +56,18 @@ class Views:
 
 
 def render(
-    crops: Crops, indices: NDArray[np.int64], side: int, sizes: Floats, centres: Floats, rng: np.random.Generator
+    crops: Crops,
+    indices: NDArray[np.int64],
+    side: int,
+    sizes: Floats,
+    centres: Floats,
+    shares: Mapping[str, float],
+    rng: np.random.Generator,
 ) -> Views:
-    """Each crop on a canvas of an even `side`, with its box at the given size and place."""
+    """Each crop on a canvas of an even `side`, with its box at the given size and place.
+
+    `shares` changes how often a degradation, or "grey", is applied.
+    """
     count, facts, size = len(indices), crops.facts[indices], float(sizes.mean())
 
     def some(share: float | Floats) -> NDArray[np.int64]:
@@ -69,13 +79,14 @@ def render(
     turn = np.stack([np.cos(roll), -np.sin(roll), np.sin(roll), np.cos(roll)], axis=1).reshape(-1, 2, 2)
     forward = turn * (stretch * np.where(mirrored[:, None], [-1, 1], 1))[:, None, :]
     shifts = centres - np.einsum("nij,nj->ni", forward, facts["centre"])
-    grey = rng.random(count) < GREY_SHARE
+    grey = rng.random(count) < shares.get("grey", GREY_SHARE)
     luma, chroma = _warped(crops, indices, side, forward, shifts, grey)
 
     for amount in rng.uniform([0.05, 0.25], [0.25, 0.5]):
         _sharpen(luma, some(0.35), amount)
-    for share, spares_small, degrade in DEGRADATIONS:
-        if len(chosen := some(share * (facts["detail"] if spares_small else 1))):
+    for usual_share, spares_small, degrade in DEGRADATIONS:
+        share = shares.get(degrade.__name__, usual_share)
+        if share and len(chosen := some(share * (facts["detail"] if spares_small else 1))):
             planes = torch.from_numpy(luma[chosen, None]).float(), torch.from_numpy(chroma[chosen]).float().sub_(128)
             new_luma, new_chroma = degrade(*planes, Dice(len(chosen), side, size, rng))
             luma[chosen], chroma[chosen] = _bytes(new_luma[:, 0] + 0.5), _bytes(new_chroma + 128.5)

@@ -106,6 +106,22 @@ def fog(luma: Tensor, chroma: Tensor, dice: Dice) -> Planes:
     return (luma.clamp(max=255) - 128) * contrast + dice.between(80, 190), chroma * contrast
 
 
+def frame(luma: Tensor, chroma: Tensor, dice: Dice) -> Planes:
+    """A tight crop on a plain ground, as a thumbnail is: there is no hair or body to go by."""
+    x, y = dice.coordinates
+    reach = dice.between(0.45, 0.75)
+    across, down = (axis + dice.between(-0.1, 0.1) for axis in (x, y))
+    inside = (across.abs() < reach) & (down.abs() < reach * dice.between(0.9, 1.3))
+    likeness = dice.between(0, 2).clamp(max=1)
+
+    def ground(planes: Tensor, any_colour: Tensor) -> Tensor:
+        middle = slice(planes.shape[2] // 3, -planes.shape[2] // 3)
+        return torch.lerp(any_colour, planes[..., middle, middle].mean(dim=(2, 3), keepdim=True), likeness)
+
+    plain_luma, plain_chroma = ground(luma, dice.between(0, 255)), ground(chroma, dice.normal(12, channels=2))
+    return luma.where(inside, plain_luma), chroma.where(_halved(inside), plain_chroma)
+
+
 def add_noise(luma: Tensor, chroma: Tensor, dice: Dice, most: float = 9) -> Planes:
     """A sample of luma averages the more pixels the smaller the head is drawn. One of chroma is a single pixel."""
     level = dice.between(0.1 * most, most)
@@ -135,7 +151,8 @@ def balance(luma: Tensor, chroma: Tensor, dice: Dice) -> Planes:
     return luma, chroma * dice.normal(0.3).exp() + _halved(luma) / 128 * dice.normal(4, channels=2)
 
 
-# The share of the canvases that each is applied to, and whether a small face is spared: it has little left to lose.
+# The share of the canvases that each is applied to unless a round of training names another, and whether a small face
+# is spared: it has little left to lose.
 DEGRADATIONS = (
     (0.12, True, occlude),
     (0.35, False, relight),
@@ -144,6 +161,7 @@ DEGRADATIONS = (
     (0.02, True, burn_out),
     (0.035, True, cast_shadow),
     (0.12, True, blur),
+    (0, True, frame),
     (0.06, False, swap_red_and_blue),
     (0.10, False, tint),
     (0.25, False, balance),

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from pathlib import Path
 
 import torch
@@ -18,19 +17,9 @@ ROUNDED_SHARE = 0.1
 """Of a round's steps: the last ones, which are taken with the engine's rounding."""
 
 
-@dataclass(frozen=True)
-class Round:
-    steps: int
-    learning_rate: float = 3e-3
-    crops_per_step: int = 192
-    views_per_crop: int = 1
-
-    def rate(self, step: int) -> float:
-        return self.learning_rate * min((step + 1) / 100, 1, 1.3 * (1 - step / self.steps))
-
-
-def fit(network: Network, lessons: Lessons, plan: Round, checkpoint: Path, advance: Advance) -> None:
+def fit(network: Network, lessons: Lessons, checkpoint: Path, advance: Advance) -> None:
     """Trains in place. A run that is resumed from `checkpoint` ends with the same weights as one that never stopped."""
+    plan = lessons.plan
     others = [parameter for name, parameter in network.named_parameters() if not name.startswith("kernels")]
     optimisers = [
         torch.optim.Muon(network.kernels.parameters(), weight_decay=0.05, adjust_lr_fn="match_rms_adamw"),

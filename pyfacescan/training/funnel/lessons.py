@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 import torch
@@ -19,6 +20,20 @@ BATCHES_PER_CHOICE = 100
 
 
 @dataclass(frozen=True)
+class Round:
+    steps: int
+    learning_rate: float = 3e-3
+    crops_per_step: int = 192
+    views_per_crop: int = 1
+    """With two, a verifier's scores for them are also taught to agree."""
+    shares: Mapping[str, float] = field(default_factory=dict)
+    """Of the crops, for those degradations that are to come more or less often than usual."""
+
+    def rate(self, step: int) -> float:
+        return self.learning_rate * min((step + 1) / 100, 1, 1.3 * (1 - step / self.steps))
+
+
+@dataclass(frozen=True)
 class Batch:
     indices: NDArray[np.int64]
     inputs: NDArray[np.uint8]
@@ -29,8 +44,8 @@ class Batch:
 class Lessons(ABC):
     face_share: float
 
-    def __init__(self, crops: Crops, design: Design, seed: int, crops_per_step: int) -> None:
-        self.crops, self.design, self.seed, self.crops_per_step = crops, design, seed, crops_per_step
+    def __init__(self, crops: Crops, design: Design, seed: int, plan: Round) -> None:
+        self.crops, self.design, self.seed, self.plan = crops, design, seed, plan
         self.errors = np.full(len(crops.facts), 0.1)
         self.is_face = crops.facts["certainty"] > 0
         self._weights = crops.facts["weight"].astype(np.float64)
@@ -55,8 +70,8 @@ class Lessons(ABC):
     def draw(self) -> Batch:
         if not self._queue:
             urgency = np.where(self.is_face, self.errors.clip(*FACE_ERRORS), self.errors.clip(*BACKGROUND_ERRORS))
-            weights, faces = self._weights * urgency, round(self.crops_per_step * self.face_share)
-            sides = [(weights * self.is_face, faces), (weights * ~self.is_face, self.crops_per_step - faces)]
+            weights, faces = self._weights * urgency, round(self.plan.crops_per_step * self.face_share)
+            sides = [(weights * self.is_face, faces), (weights * ~self.is_face, self.plan.crops_per_step - faces)]
             # A tiny corpus may have no background of its own, and then the faces' surroundings have to do.
             shares = [((side if side.any() else weights), count) for side, count in sides]
             chosen = [self.rng.choice(len(p), (BATCHES_PER_CHOICE, count), p=p / p.sum()) for p, count in shares]

@@ -9,9 +9,8 @@ from torch.nn import functional
 
 from ... import _core
 from ..data.augment import render
-from ..data.crops import Crops
 from .lessons import Batch, Lessons, place_losses
-from .network import Design, Network
+from .network import Network
 
 # Face sizes in pixels that crops are shown at, and how often each is the largest allowed.
 SIZES, SIZE_SHARES = np.array([12, 21, 29, 38]), [0.025, 0.125, 0.35, 0.5]
@@ -21,13 +20,7 @@ AGREEMENT = 0.03
 
 
 class PatchLessons(Lessons):
-    """With two views of each crop, their scores are also taught to agree."""
-
     face_share = 0.38
-
-    def __init__(self, crops: Crops, design: Design, seed: int, crops_per_step: int, views: int) -> None:
-        super().__init__(crops, design, seed, crops_per_step)
-        self.views = views
 
     def render(self, indices: NDArray[np.int64]) -> Batch:
         own_size = np.abs(np.log(self.crops.sizes[indices, None] / SIZES)).argmin(axis=1)
@@ -40,9 +33,9 @@ class PatchLessons(Lessons):
         side = 2 * round(size * design.context * (1.1 + design.size_error) / 2)
         sizes = size * np.exp(rng.uniform(-0.14, 0.14, count))
         middles = rng.uniform(-0.06, 0.06, (count, 2)) * size
-        views = render(self.crops, indices, side, sizes, middles, rng)
+        views = render(self.crops, indices, side, sizes, middles, self.plan.shares, rng)
 
-        canvas = np.repeat(np.arange(count), self.views)
+        canvas = np.repeat(np.arange(count), self.plan.views_per_crop)
         errors = np.clip(rng.standard_t(6, (len(canvas), 3)), -3, 3)
         errors[rng.random(len(canvas)) < FAR_OFF_SHARE] *= 2
         sizes = sizes[canvas, None] * np.exp(errors[:, 2:].clip(-4, 4) * design.size_error)
@@ -64,6 +57,6 @@ class PatchLessons(Lessons):
         scores, places = outputs[:, 0], place_losses(outputs, targets).mean(dim=0)
         loss = functional.binary_cross_entropy_with_logits(scores, targets[:, 0])
         loss += 1.2 * places[:4].sum() + (0.4 if self.design.landmarks else 0.1) * places[4:].sum()
-        if self.views == 2:
+        if self.plan.views_per_crop == 2:
             loss += AGREEMENT * functional.smooth_l1_loss(*scores.clamp(-5, 5).view(-1, 2).unbind(1))
         return loss, (scores.detach().sigmoid() - targets[:, 0]).abs()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
-from .fitting import Round
+from .lessons import Round
 from .network import Design
 
 SCAN = Design("scan", ((4, 2, 16), (3, 2, 32), (3, 1, 48), (3, 1, 96), (1, 1, 96)), trunk_layers=3)
@@ -62,6 +62,9 @@ class Recipe:
     """What a millisecond a megapixel must gain, when the cutoffs are set."""
 
 
+LATE_SHARES = {"grey": 0.3, "swap_red_and_blue": 0.25, "frame": 0.05}
+"""The last word must not hang on colour, nor on hair and shoulders."""
+
 DEFAULT = Recipe(
     (SCAN, MEDIUM, LARGE),
     steps=(
@@ -71,12 +74,14 @@ DEFAULT = Recipe(
         Mine(((SCAN, 200), (MEDIUM, 30)), 130_000, randomness=0.5, scene_share=0.2),
         Fit(LARGE, Round(24_000, 2.5e-3, 224)),
         Mine(((SCAN, 200), (MEDIUM, 40), (LARGE, 8)), 70_000, randomness=0.4, scene_share=0.25),
-        Fit(LARGE, Round(20_000, 1.8e-3, 128, views_per_crop=2)),
+        Fit(LARGE, Round(20_000, 1.8e-3, 128, views_per_crop=2, shares=LATE_SHARES)),
         Fit(SCAN, Round(70_000, 5e-3, 128)),
     ),
     recall_per_ms=0.03,
 )
 THOROUGH = Recipe(
-    (*DEFAULT.networks, LARGER), (*DEFAULT.steps, Fit(LARGER, Round(16_000, 2e-3, 224))), recall_per_ms=0.003
+    (*DEFAULT.networks, LARGER),
+    (*DEFAULT.steps, Fit(LARGER, Round(16_000, 2e-3, 224, shares=LATE_SHARES))),
+    recall_per_ms=0.003,
 )
 RECIPES = {"default": DEFAULT, "thorough": THOROUGH}

@@ -109,12 +109,8 @@ class Run:
         given = list(self.start_from.glob(f"{design.name}.npz")) if self.start_from else []
         if starts := given if given and design.name not in self.trained else self._earlier_weights(design):
             network.start_from(starts[0])
-        crops = Crops(self._crops_for(design))
-        lessons = (
-            ScanLessons(crops, design, seed, plan.crops_per_step)
-            if design.trunk_layers
-            else PatchLessons(crops, design, seed, plan.crops_per_step, plan.views_per_crop)
-        )
-        fit(network, lessons, plan, checkpoint := folder / "checkpoint", advance)
+        lessons = ScanLessons if design.trunk_layers else PatchLessons
+        checkpoint = folder / "checkpoint"
+        fit(network, lessons(Crops(self._crops_for(design)), design, seed, plan), checkpoint, advance)
         network.save(folder / "weights.npz")
         checkpoint.unlink()

@@ -67,19 +67,19 @@ class ScanLessons(Lessons):
         # The first scale's smallest faces are the commonest in a crowd, and the hardest.
         sizes = SHOWN[0] * (SHOWN[1] / SHOWN[0]) ** (rng.random(count) ** 1.25)
         centres = rng.uniform(-1, 1, (count, 2)) * np.where(self.is_face[indices], STRIDE / 2, 6)[:, None]
-        views = render(self.crops, indices, SIDE, sizes, centres, rng)
+        views = render(self.crops, indices, SIDE, sizes, centres, self.plan.shares, rng)
         lines = _core.dense_lines(views.mosaic, 1.0).reshape(count, -1, SIDE)
         return Batch(indices, lines, window_targets(views, self.crops.facts["boxes"][indices]))
 
     @cached_property
     def _neighbourhoods(self) -> torch.Tensor:
         """For each window of a batch, the nine pixels of the trunk's features that the head reads."""
-        pixels = torch.arange(self.crops_per_step * (WINDOWS + 2) ** 2).view(-1, WINDOWS + 2, WINDOWS + 2)
+        pixels = torch.arange(self.plan.crops_per_step * (WINDOWS + 2) ** 2).view(-1, WINDOWS + 2, WINDOWS + 2)
         return pixels.unfold(1, 3, 1).unfold(2, 3, 1).reshape(-1, 9)
 
     @cached_property
     def _luck(self) -> torch.Tensor:
-        return torch.from_numpy(np.random.default_rng(0).gumbel(0, 1.6, self.crops_per_step * WINDOWS**2)).float()
+        return torch.from_numpy(np.random.default_rng(0).gumbel(0, 1.6, self.plan.crops_per_step * WINDOWS**2)).float()
 
     def mark(self, network: Network, batch: Batch) -> tuple[torch.Tensor, torch.Tensor]:
         targets = torch.from_numpy(batch.targets).flatten(0, 1)
