@@ -28,15 +28,17 @@ class Rhythm:
         return gap
 
     def reconnect(self) -> None:
-        if self._last is not None and not self._is_known:  # it may be slower than we allowed for
+        if self._is_known:
+            self._first_patience = min(max(FIRST_PATIENCE_SECONDS, 3 * self.seconds), _LONGEST_PATIENCE_SECONDS)
+        elif self._last is not None:  # it may be slower than we allowed for
             self._first_patience = min(2 * self._first_patience, _LONGEST_PATIENCE_SECONDS)
         self._last = None
         self._gaps.clear()
 
     @property
     def seconds(self) -> float:
-        """The longest of the latest gaps between frames."""
-        return max(self._gaps.copy(), default=0.0)
+        """The second longest of the latest gaps between frames. One long gap may be the start of an outage."""
+        return sorted([0.0, 0.0, *self._gaps.copy()])[-2]
 
     @property
     def first_patience(self) -> float:
@@ -58,4 +60,4 @@ class Rhythm:
     @property
     def _is_known(self) -> bool:
         # The first packet often has no timestamp, so the first gap means little.
-        return len(self._gaps) > 1
+        return len(self._gaps) > 2

@@ -38,7 +38,7 @@ class Status:
     faces: int = 0
     """In the latest frame, and 0 in an outage."""
     rhythm: float = 0.0
-    """The longest of the latest gaps between a camera's frames, in seconds."""
+    """The usual gap between a camera's frames, in seconds."""
     _recent: deque[tuple[float, float]] = field(default_factory=lambda: deque(maxlen=_RECENT_RESULTS), repr=False)
 
     @property

@@ -42,6 +42,7 @@ class RtspCamera(_Running):
         self.refusals = {}
         """The status line that a method gets."""
         self.delays = {}
+        """Seconds before the answer to a method, or before the "VIDEO"."""
         self.transport = "RTP/AVP/TCP;unicast;interleaved=0-1"
         camera = self
 
@@ -66,6 +67,7 @@ class RtspCamera(_Running):
             status = self.refusals.get(method, "200 OK")
             writer.write("\r\n".join([f"RTSP/1.0 {status}", *headers, "", body]).encode())
             if method == "PLAY" and method not in self.refusals:
+                self.closed.wait(self.delays.get("VIDEO", 0))
                 return self._play(writer)
         return None
 

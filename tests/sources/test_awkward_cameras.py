@@ -84,6 +84,21 @@ def test_limits_follow_the_rhythm(gap, stall, patience):
     assert (beat.stall_seconds, beat.patience) == pytest.approx((stall, patience))
 
 
+def test_patience_grows_for_a_camera_that_gave_one_frame_and_shrinks_again():
+    beat, patiences = Rhythm(), []
+    for frames in (0, 1, 1, 5):
+        for number in range(frames):
+            beat.add(number * 0.04)
+        beat.reconnect()
+        patiences.append(beat.patience)
+    assert patiences == [15, 30, 60, 15]
+
+
+def test_udp_that_never_arrives_is_explained(camera):
+    camera.transport, camera.delays["VIDEO"] = "RTP/AVP;unicast;client_port=5000-5001", 60
+    assert "--transport tcp" in complaint_about(Camera(camera.url, transport="udp", timeout=1))
+
+
 def test_the_stall_clock_starts_with_the_reader(camera, monkeypatch, caplog):
     monkeypatch.setattr(rhythm, "FIRST_PATIENCE_SECONDS", 2)
     with pyfacescan.watch(camera.url, duration=30) as results:

@@ -151,7 +151,7 @@ def test_a_frozen_camera_holds_up_no_other_and_comes_back(start, server, clip, t
         def count(camera):
             return sum(record["source"] == Camera(camera.url()).label for record in command.records)
 
-        command.until(lambda: count(server) and count(other))
+        command.until(lambda: count(server) > 4 and count(other))  # by when its rhythm is known
         server.freeze()
         before = count(other)
         command.until_said("has stopped sending frames")
