@@ -52,8 +52,8 @@ class Failures:
             return self._refusal(error.code)
         if status := next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), None):
             return self._refusal(status)
-        if isinstance(error, av.ProtocolNotFoundError) and self._address.family == "srt":
-            return SourceError("this build of PyAV has no SRT; conda-forge's `av` has")
+        if isinstance(error, SourceError):
+            return type(error)(str(error))
         return Unreachable(self._reason(error))
 
     def while_reading(self, error: BaseException, got_video: bool) -> SourceError:

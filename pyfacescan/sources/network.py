@@ -15,6 +15,7 @@ from av.container import InputContainer
 from ..media.demuxing import open_container
 from ..media.errors import SourceError, Unreachable
 from ..media.packets import Packet
+from . import srt
 from .address import Address
 from .camera import Camera
 from .failures import Failures, is_timeout, may_be_the_certificate
@@ -27,12 +28,7 @@ from .web import Fetcher
 TICK_SECONDS = 3.0
 
 # Playlists and redirects name what to open next. With these lists that is never a local file or device.
-_PROTOCOLS = {
-    "rtsp": "rtp,srtp,tcp,tls,udp,httpproxy",
-    "http": "none",
-    "rtmp": "rtmp,rtmps,tcp,tls,httpproxy",
-    "srt": "srt",
-}
+_PROTOCOLS = {"rtsp": "rtp,srtp,tcp,tls,udp,httpproxy", "rtmp": "rtmp,rtmps,tcp,tls,httpproxy"}
 _DEMUXERS = "rtsp,hls,mpjpeg,mjpeg,jpeg_pipe,mpegts,flv,live_flv,mov,matroska,h264,hevc,aac,ac3,eac3,mp3,webvtt"
 
 
@@ -42,13 +38,13 @@ class NetworkSource:
         self._address = address = Address(str(camera.url))
         self._is_rtsp, password = address.family == "rtsp", _password(camera)
         self._options = _options(address, camera, sound)
-        if address.family == "srt" and password is not None:
-            self._options["passphrase"], password = password, None
+        if address.family == "srt":
+            self._srt_flags, password = srt.flags_for(address, password), None
         self._login, self._trust = address.escaped_login(password), Trust(address, camera)
         self._failures = Failures(address, camera, self._trust)
         self._stream = LiveStream(camera, sound)
         self.rhythm = self._stream.rhythm
-        self._fetcher: Fetcher | None = None
+        self._fetcher: Fetcher | srt.Caller | None = None
         self._answers_slowly = self._has_played = False
 
     def packets(self) -> Generator[Packet | None]:
@@ -107,6 +103,9 @@ class NetworkSource:
         limits = 3 * self.rhythm.first_patience, self.rhythm.first_patience
         if self._address.family == "http":
             self._fetcher = Fetcher(self._address.url(), self._login, self._trust.context(), timeout)
+        elif self._address.family == "srt":
+            self._fetcher = srt.Caller(self._address, self._srt_flags, timeout)
+        if self._fetcher:
             stack.callback(self._fetcher.close)
             return self._fetcher.open(limits, self._options)
         options = self._options | (self._trust.options() if self._address.is_tls else {})
@@ -136,7 +135,7 @@ class NetworkSource:
 
 
 def _options(address: Address, camera: Camera, sound: bool) -> dict[str, str]:
-    options = {"protocol_whitelist": _PROTOCOLS[address.family], "format_whitelist": _DEMUXERS}
+    options = {"protocol_whitelist": _PROTOCOLS.get(address.family, "none"), "format_whitelist": _DEMUXERS}
     if address.family != "rtsp":
         return options | {"analyzeduration": "1000000", "fpsprobesize": "0"}
     options |= {

@@ -14,7 +14,7 @@ from rig.rtsp import make_certificate
 from rig.watching import complaint_about, first, has_the_face, until
 
 import pyfacescan
-from pyfacescan.sources import Camera, PasswordRefused, SourceError, reader, tls
+from pyfacescan.sources import Camera, PasswordRefused, SourceError, reader, srt, tls
 
 ANOTHER_HOST = "-subj /CN=unifi.local -addext subjectAltName=DNS:unifi.local"
 
@@ -23,6 +23,14 @@ ANOTHER_HOST = "-subj /CN=unifi.local -addext subjectAltName=DNS:unifi.local"
 def web(tmp_path):
     with WebCamera(tmp_path) as running:
         yield running
+
+
+@pytest.fixture
+def libsrt():
+    try:
+        srt._library()
+    except SourceError as error:
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(str(error))
 
 
 def write_playlist(folder, *segments, ended=True):
@@ -71,7 +79,9 @@ def test_a_login_does_not_follow_a_redirect_to_another_server(web, tmp_path):
 
 
 @pytest.mark.parametrize("protocol", ["hls", "rtmp", "srt"])
-def test_a_servers_other_protocols(idle_server, clip, protocol):
+def test_a_servers_other_protocols(idle_server, clip, protocol, request):
+    if protocol == "srt":
+        request.getfixturevalue("libsrt")
     port = idle_server.enable(protocol)
     idle_server.start().publish(clip)
     url = {
@@ -79,15 +89,26 @@ def test_a_servers_other_protocols(idle_server, clip, protocol):
         "rtmp": f"rtmp://127.0.0.1:{port}/open",
         "srt": f"srt://127.0.0.1:{port}?streamid=read:open",
     }[protocol]
-    try:
-        found = first(url, 25)
-    except SourceError as error:
-        assert "conda-forge" in str(error)
-        pytest.skip("PyAV's wheels have no SRT")
+    found = first(url, 25)
     assert all(map(has_the_face, found))
     assert all(a.time < b.time for a, b in pairwise(found))
     if protocol == "hls":  # its frames come a second's worth at a time
         assert found[-1].unix_time - found[0].unix_time > 2
+
+
+def test_srt_with_a_passphrase_comes_back_and_ends_cleanly(libsrt, idle_server, clip, start):
+    port, secret = idle_server.enable("srt"), "a long passphrase"
+    idle_server.settings["paths"] = {"open": {"srtReadPassphrase": secret}}
+    publisher, url = idle_server.start().publish(clip), f"srt://127.0.0.1:{port}?streamid=read:open"
+    assert "passphrase" in complaint_about(f"{url}&passphrase=another+passphrase")
+    command = start("watch", url, "--password-env", "SECRET", "--jsonl", "-", env={"SECRET": secret})
+    command.until_more_records()
+    publisher.stop()
+    command.until_said("trying again")
+    idle_server.publish(clip)
+    command.until_more_records()
+    assert command.stop().status == 0
+    assert secret not in command.stderr and "read:open" not in command.stderr + command.stdout
 
 
 def test_a_whole_recording_plays_once(web, tmp_path):
