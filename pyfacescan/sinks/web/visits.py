@@ -123,7 +123,7 @@ class VisitsApi:
             "state": visit.state,
             "best": visit.best,
             **{kind: files.get(kind) for kind in ("picture", "snapshot", "clip")},
-            "clip_time": visit.clip_time if "clip" in files else None,
+            "clip_time": round(visit.clip_time or 0, 3) if "clip" in files else None,
         }
 
 
