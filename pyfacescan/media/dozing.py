@@ -76,16 +76,15 @@ class Doze:
             frame = next(iter(self._decoder.decode(packet) + self._decoder.drain()), None)
             self._noticed_at = packet.time
             if frame and not self._scene.changes_to(frame) and not self._shows_face(frame):
-                frame.is_empty, self._given_until, self.held = True, frame.time, [packet]
+                frame.is_empty, self.held = True, [packet]
                 return frame, max(0, len(held) - 2)
             self.is_asleep, self._stirred_at = False, packet.time
         return None, 0
 
-    def release(self) -> tuple[list[Packet], float]:
-        """Wake, and give the held packets, with the time of the keyframe among them that was given already."""
-        held, given_until = self.held, self._given_until if self.held else -math.inf
-        self.is_asleep, self.held, self._given_until = False, [], -math.inf
-        return held, given_until
+    def release(self) -> list[Packet]:
+        """Wake, and give the held packets."""
+        held, self.held, self.is_asleep = self.held, [], False
+        return held
 
     def notice(self, frame: Frame) -> None:
         """Take note of a frame that was decoded while awake."""

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 from .errors import Unreachable
 from .frame import Frame
 from .packets import Packet
@@ -38,7 +40,8 @@ class Damage:
     def __init__(self) -> None:
         self.is_run = False
         self._recent = 0  # a bit for each of the latest packets, set for a fault
-        self._without_a_frame = 0
+        # Until the first, a camera that refreshes its picture strip by strip gives none for a long time.
+        self._without_a_frame = -math.inf
         self._began = 0.0
 
     def allows(self, packet: Packet, frames: list[Frame], failed: bool, wanted: bool) -> bool:

@@ -86,7 +86,7 @@ class Policy:
         self._tracks = tracks
         self._decoder = tracks and Decoder(tracks.video, Timeline(tracks.start), self._threads, self._live)
         self._backlog, self._damage = Backlog(), Damage()
-        self._behind = False
+        self._behind, self._given_until = False, -math.inf
         self._unwanted: list[float] = []
         if self.doze:
             self.doze.reset(tracks)
@@ -124,7 +124,8 @@ class Policy:
                 self.passed += heapq.heappop(self._unwanted) < frame.time - _SLACK_SECONDS / 4
             if self.doze:
                 self.doze.notice(frame)
-        return frames
+        # Waking decodes again the keyframe that was given while dozing.
+        return [frame for frame in frames if frame.time > self._given_until]
 
     def _is_wanted(self, packet: Packet) -> bool:
         """Whether it is the first to be shown in its share of a second."""
@@ -144,28 +145,28 @@ class Policy:
     def _doze(self, doze: Doze, packet: Packet) -> Iterator[Frame]:
         if not doze.held:  # it has just fallen asleep
             yield from self._drain()
+            self._backlog, self._damage, self._behind = Backlog(), Damage(), False
         keyframe, passed = doze.hold(packet)
         self.passed += passed
         if keyframe:
+            self._given_until = keyframe.time + _SLACK_SECONDS
             yield keyframe
         elif not doze.is_asleep:
             yield from self._wake(doze)
 
     def _wake(self, doze: Doze) -> Iterator[Frame]:
-        held, given_until = doze.release()
-        woke_at = perf_counter()
+        held, woke_at = doze.release(), perf_counter()
         for packet in held:
             for frame in self._decode(packet):
-                if frame.time > given_until + _SLACK_SECONDS:
-                    frame.was_held, frame.decoded_at = True, woke_at - max(0.0, held[-1].time - frame.time)
-                    yield frame
+                frame.was_held, frame.decoded_at = True, woke_at - max(0.0, held[-1].time - frame.time)
+                yield frame
 
     def _drain(self) -> list[Frame]:
-        if not self._decoder or self.is_broken:
+        if not self._decoder:
             return []
         faults, frames = self._decoder.faults, self._decoder.drain()
         self.damaged |= self._decoder.faults > faults
-        self._counted(frames)
+        frames = [] if self.is_broken else self._counted(frames)
         self.passed += len(self._unwanted)
         self._unwanted.clear()
         return frames

@@ -1,6 +1,6 @@
 """Cameras that doze. Most of these run the policy over a file, as fast as it goes."""
 
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 import numpy as np
 import pytest
@@ -63,6 +63,31 @@ def test_a_viewer_wakes_it(tmp_path):
     clip = write_clip(tmp_path / "a.mp4", GREY, frames=120, gop=20)
     frames, _ = play(clip, doze, lambda packet: round(packet.time * 10) == 85 and doze.keep_awake())
     assert [frame.number for frame in frames] == [0, 20, 40, 60, *range(80, 120)]
+
+
+def test_a_keyframe_that_the_decoder_gives_late_is_not_given_twice(tmp_path):
+    doze = Doze(lambda _: False)
+    clip = write_clip(tmp_path / "a.mp4", GREY, frames=40, gop=20, options={"preset": "veryfast", "b_strategy": "0"})
+    frames, _ = play(clip, doze, lambda packet: len(doze.held) == 1 and packet.time > 2 and doze.keep_awake())
+    assert [frame.number for frame in frames] == [0, *range(20, 40)]
+
+
+def test_it_dozes_off_sound_after_a_run_of_damage(tmp_path):
+    doze = Doze(lambda _: False)
+    policy = Policy(live=True, doze=doze)
+
+    def harm(packet):
+        if packet.time == 0:
+            doze.keep_awake()
+        elif 5.45 < packet.time < 5.95:
+            packet.data.update(b"\xff" * packet.size)
+
+    clip = write_clip(tmp_path / "a.mp4", GREY, frames=90, gop=20)
+    seen = [
+        (frame.time, policy.is_broken)
+        for frame in takewhile(lambda f: f.time < 8.1, FileSource(clip).frames(harm, policy))
+    ]
+    assert policy.damaged and seen[-3:] == [(pytest.approx(5.4), False), (6, False), (8, False)]
 
 
 def test_mjpeg_is_looked_at_once_a_second(tmp_path):

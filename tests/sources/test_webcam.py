@@ -98,6 +98,13 @@ def test_profile_blames_a_slow_camera(run, camera):
     assert "The camera itself sends" in command.stdout.splitlines()[-1]
 
 
+@pytest.mark.parametrize(("size", "turned"), [("640x480", (480, 640)), ("1280x720", (720, 1280))])
+def test_raw_video_and_mjpeg_can_be_turned(start, camera, size, turned):
+    command = start("watch", "--size", size, "--rotate", 90, "--jsonl", "-", env=camera)
+    command.until_more_records(1)
+    assert (command.records[0]["width"], command.records[0]["height"]) == turned
+
+
 def test_a_multiplanar_device_is_a_webcam(run, camera, tmp_path):
     (tmp_path / "multiplanar").touch()
     assert len(run("cameras", env=camera).stdout.splitlines()) == 5
