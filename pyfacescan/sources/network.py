@@ -118,7 +118,8 @@ class NetworkSource:
             try:
                 asked = perf_counter()
                 for data in demuxed(container):
-                    if perf_counter() - asked >= limit:  # it is what FFmpeg held when the read was given up
+                    # After a read that was given up, FFmpeg hands over what it still held.
+                    if perf_counter() - asked >= (TICK_SECONDS if self._fetch_error else limit):
                         break
                     yield data
                     asked = heard = perf_counter()

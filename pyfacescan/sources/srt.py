@@ -9,7 +9,10 @@ import errno
 import socket
 import struct
 import sys
+import threading
 from functools import cache
+from time import perf_counter, sleep
+from typing import Any
 from urllib.parse import unquote_to_bytes
 
 from av.container import InputContainer
@@ -19,12 +22,16 @@ from ..media.errors import PasswordRefused, SourceError, Unreachable
 from .address import Address
 
 # From srt.h.
-_RECEIVE_TIMEOUT, _LATENCY, _PASSPHRASE, _CONNECT_TIMEOUT, _STREAM_ID = 14, 23, 26, 36, 46
+_BLOCKING, _LATENCY, _PASSPHRASE, _CONNECT_TIMEOUT, _STREAM_ID = 2, 23, 26, 36, 46
 _WRONG_PASSPHRASE, _PASSPHRASE_UNEXPECTED_OR_MISSING, _NO_ANSWER = 10, 11, 16
-_TIMED_OUT = 6003
+_CONNECTING, _CONNECTED, _NOTHING_YET = 4, 5, 6002
 _LARGEST_MESSAGE_BYTES = 1500
 # Latency is in microseconds in FFmpeg's URLs, and in milliseconds in everyone else's.
 _LONGEST_LATENCY_MS = 20_000
+_POLL_SECONDS = 0.01
+
+# libsrt crashes if the process ends during a call. So none blocks, each holds this, and the end takes it for good.
+_calling = threading.Lock()
 
 
 def flags_for(address: Address, passphrase: str | None) -> dict[int, bytes]:
@@ -49,12 +56,11 @@ class Caller:
     def __init__(self, address: Address, flags: dict[int, bytes], timeout: float) -> None:
         self.error: BaseException | None = None
         """Why it failed. FFmpeg is only told that there is no more."""
-        self._address, self._srt = address, _library()
-        self._socket = self._srt.srt_create_socket()
+        self._address, self._timeout, self._socket = address, timeout, _call("create_socket")
         self._message, self._unread = ctypes.create_string_buffer(_LARGEST_MESSAGE_BYTES), b""
-        timeouts = dict.fromkeys((_RECEIVE_TIMEOUT, _CONNECT_TIMEOUT), struct.pack("i", round(timeout * 1000)))
-        for flag, value in (flags | timeouts).items():
-            self._srt.srt_setsockflag(self._socket, flag, value, len(value))
+        own = {_BLOCKING: struct.pack("i", 0), _CONNECT_TIMEOUT: struct.pack("i", round(timeout * 1000))}
+        for flag, value in (flags | own).items():
+            _call("setsockflag", self._socket, flag, value, len(value))
 
     def open(self, limits: tuple[float, float], options: dict[str, str]) -> InputContainer:
         try:
@@ -62,22 +68,31 @@ class Caller:
         except (OSError, UnicodeError):
             self.error = socket.gaierror()
         else:
-            if self._srt.srt_connect(self._socket, peer, len(peer)) < 0:
-                self.error = _refusal(self._srt.srt_getrejectreason(self._socket))
+            _call("connect", self._socket, peer, len(peer))
+            deadline = perf_counter() + self._timeout
+            while (state := _call("getsockstate", self._socket)) == _CONNECTING and perf_counter() < deadline:
+                sleep(_POLL_SECONDS)
+            if state != _CONNECTED:
+                self.error = _refusal(_NO_ANSWER if state == _CONNECTING else _call("getrejectreason", self._socket))
         return open_container("srt", None, limits, lambda *_: self, **options)
 
     def read(self, size: int) -> bytes:
-        if not (self._unread or self.error):
-            length = self._srt.srt_recvmsg(self._socket, self._message, _LARGEST_MESSAGE_BYTES)
-            if length < 0:
-                timed_out = self._srt.srt_getlasterror(None) == _TIMED_OUT
-                self.error = TimeoutError() if timed_out else OSError(errno.EIO, "")
-            self._unread = self._message[: max(length, 0)]  # type: ignore[assignment]
+        deadline = perf_counter() + self._timeout
+        while not (self._unread or self.error):
+            length = _call("recvmsg", self._socket, self._message, _LARGEST_MESSAGE_BYTES)
+            if length > 0:
+                self._unread = self._message.raw[:length]
+            elif _call("getlasterror", None) != _NOTHING_YET:
+                self.error = OSError(errno.EIO, "")
+            elif perf_counter() > deadline:
+                self.error = TimeoutError()
+            else:
+                sleep(_POLL_SECONDS)
         data, self._unread = self._unread[:size], self._unread[size:]
         return data
 
     def close(self) -> None:
-        self._srt.srt_close(self._socket)
+        _call("close", self._socket)
 
 
 def _refusal(reason: int) -> BaseException:
@@ -108,5 +123,10 @@ def _library() -> ctypes.CDLL:
     library = ctypes.CDLL(name)
     library.srt_setloglevel(0)  # it would print to the terminal, stream ids included
     library.srt_startup()
-    atexit.register(library.srt_cleanup)
+    atexit.register(lambda: _calling.acquire() and library.srt_cleanup())
     return library
+
+
+def _call(function: str, *arguments: Any) -> int:
+    with _calling:
+        return int(getattr(_library(), f"srt_{function}")(*arguments))

@@ -53,6 +53,8 @@ class Fetcher:
         self._first = first = self._fetch(self._url, 0, {})
         if first.starts_with(b"#EXTM3U"):
             return open_container(first.url, "hls", limits, self._fetch, **options, **_HLS_OPTIONS)
+        if first.is_multipart:  # FFmpeg would wait for a second of video, which it takes to be 25 frames
+            options = options | {"probesize": "32"}
         return open_container(first.url, None, limits, self._fetch, **options)
 
     def close(self) -> None:
@@ -91,17 +93,20 @@ class _Body:
     def __init__(self, fetcher: Fetcher, url: str, response: HTTPResponse | None) -> None:
         self._fail, self._response, self._unread = fetcher.fail, response, b""
         self.url = response.url if response else url
+        self.is_multipart = response is not None and response.headers.get_content_maintype() == "multipart"
 
     @property
     def is_open(self) -> bool:
         return self._response is not None
 
     def starts_with(self, prefix: bytes) -> bool:
+        """It drops the line break that many cameras send first, which hides their format from FFmpeg."""
         start = b""
-        while len(start) < len(prefix) and (more := self.read(len(prefix) - len(start))):
-            start += more
+        for _ in range(16):
+            if len(start) < len(prefix):
+                start = (start + self.read(len(prefix))).lstrip(b"\r\n" if self.is_multipart else b"")
         self._unread = start
-        return start == prefix
+        return start.startswith(prefix)
 
     def read(self, size: int) -> bytes:
         if self._unread:

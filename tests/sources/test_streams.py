@@ -5,7 +5,7 @@ import os
 import shutil
 import subprocess
 import traceback
-from itertools import pairwise
+from itertools import islice, pairwise
 
 import pytest
 from rig.cameras import WebCamera
@@ -41,8 +41,8 @@ def write_playlist(folder, *segments, ended=True):
 def test_mjpeg_keeps_its_own_pace_and_comes_back(tmp_path, monkeypatch, caplog):
     monkeypatch.setattr(reader, "RETRY_SECONDS", 0.05)
     with WebCamera(tmp_path, fps=5) as web, pyfacescan.watch(f"{web.url}/stream/t0ken", duration=30) as results:
-        until(results, lambda result: result.frame >= 4)
-        assert next(results).time > 0.9  # FFmpeg's own timestamps say 25 fps
+        times = [result.time for result in islice(results, 8)]
+        assert times[-1] - times[0] > 0.7  # FFmpeg's own timestamps say 25 fps, and its probing would bunch them
         monkeypatch.setattr(reader._log, "warning", lambda *_: setattr(web, "sending", True))
         web.sending = False
         until(results, lambda result: results.statuses[0].retries and has_the_face(result))
@@ -107,7 +107,11 @@ def test_srt_with_a_passphrase_comes_back_and_ends_cleanly(libsrt, idle_server, 
     command.until_said("trying again")
     idle_server.publish(clip)
     command.until_more_records()
-    assert command.stop().status == 0
+    idle_server.freeze()
+    command.until_said("has stopped sending frames")
+    command.until(lambda: "broke" in command.stderr.rpartition("has stopped sending frames")[2])
+    assert command.stderr.count("frames are flowing") == 1
+    assert command.stop().status == 0  # while it is calling again
     assert secret not in command.stderr and "read:open" not in command.stderr + command.stdout
 
 
