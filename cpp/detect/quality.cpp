@@ -8,16 +8,15 @@ namespace {
 // Rises from 0 towards 1, and is a half at `half`.
 float saturating(float value, float half) { return value * value / (value * value + half * half); }
 
+constexpr int kPatchSide = 32;  // of the middle of the face, upright
+
 float size_mark(const Candidate& face) { return saturating(face.size(), 24); }
 
 // The finest detail against the next coarser, in the direction that has less: motion blurs only one. Being a ratio, it
 // does not depend on the face's contrast.
-float sharpness_mark(const Image& image, const Candidate& face) {
-  constexpr int kSide = 32, kReach = 2;
+float sharpness_mark(const uint8_t* patch) {
+  constexpr int kSide = kPatchSide, kReach = 2;
   constexpr float kWhollyBlurred = 0.25f, kHalfSharp = 0.1f;
-  thread_local Buffer<uint8_t> storage;
-  uint8_t* const patch = storage.room_for(kSide * kSide);
-  sample_patch(image, face, 0.8f, kSide, false, false, patch);
   const auto curvature = [&](int step) {
     int sum = 0;
     for (int y = kReach; y < kSide - kReach; ++y) {
@@ -71,18 +70,32 @@ float light_mark(const Image& image, const Candidate& face) {
   return saturating(contrast, 6) * (0.2f + 0.8f * exposed / kCount);
 }
 
-// The frame's edge can be measured. Of a hand or another head in front, only the model's doubt tells.
-float wholeness_mark(const Image& image, const Candidate& face) {
+// The correlation of the two halves. A hand or another head in front spoils it.
+float symmetry(const uint8_t* patch) {
+  int products = 0, squares = 1;
+  for (const uint8_t* row = patch; row < patch + kPatchSide * kPatchSide; row += kPatchSide) {
+    for (int x = 0; x < kPatchSide / 2; ++x) {
+      const int left = row[x] - 128, right = row[kPatchSide - 1 - x] - 128;
+      products += 2 * left * right, squares += left * left + right * right;
+    }
+  }
+  return float(products) / float(squares);
+}
+
+// The frame's edge can be measured. Of what is in front, only the model's doubt and the face's symmetry tell.
+float wholeness_mark(const Image& image, const Candidate& face, const uint8_t* patch) {
   const float width = image.display_width(), height = image.display_height();
   const float inside = shared_area(face, {width / 2, height / 2, width, height}) / (face.width * face.height);
-  return inside * inside * inside * (0.4f + 0.6f * saturating(std::max(face.score, 0.f), 2.5f));
+  return inside * inside * inside * (0.35f + 0.65f * saturating(std::max(face.score, 0.f), 4)) * (0.85f + 0.15f * symmetry(patch));
 }
 
 }  // namespace
 
 float quality_of(const Image& image, const Candidate& face, bool has_landmarks) {
-  const float marks = size_mark(face) * sharpness_mark(image, face) * (has_landmarks ? pose_mark(face) : 1) *
-                      light_mark(image, face) * wholeness_mark(image, face);
+  uint8_t patch[kPatchSide * kPatchSide + kSlackBytes];
+  sample_patch(image, face, 0.8f, kPatchSide, false, false, patch);
+  const float marks = size_mark(face) * sharpness_mark(patch) * (has_landmarks ? pose_mark(face) : 1) *
+                      light_mark(image, face) * wholeness_mark(image, face, patch);
   return std::min(marks, 1.f);
 }
 

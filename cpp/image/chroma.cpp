@@ -25,10 +25,10 @@ void sample_chroma(const Image& image, Ruler across, Ruler down, float gain, uin
                density_y = double(colour.height) / image.luma.height;
   for (int point = 0; point < across.count; ++point)
     columns[point] = sample_under(across, point, density_x, colour.width) * colour.bytes_per_pixel;
-  const auto sample = kernels().sample_chroma;
-  for (int line = 0; line < down.count; ++line)
-    sample(colour, sample_under(down, line, density_y, colour.height), columns, across.count, gain,
-           lines + line * bytes_per_line);
+  thread_local Buffer<int32_t> row_storage;
+  int32_t* rows = row_storage.room_for(down.count);
+  for (int line = 0; line < down.count; ++line) rows[line] = sample_under(down, line, density_y, colour.height);
+  kernels().sample_chroma(colour, {columns, rows, across.count, down.count}, gain, lines, bytes_per_line);
 }
 
 }  // namespace facescan

@@ -6,6 +6,8 @@
 namespace facescan {
 namespace {
 
+constexpr int kRowsAhead = 4;  // a decoded frame is seldom in the cache
+
 // Running sums across the lanes, continued from `carry`, which then moves on.
 XSIMD_INLINE I32 running_sums(I32 values, I32& carry) {
   values += xsimd::slide_left<4>(values);
@@ -21,6 +23,8 @@ void advance_integral(GreyView rows, uint32_t* integral) {
   I32 carry(0);
   int x = 0;
   for (; x + kInts <= rows.width; x += kInts) {
+    if (x % 64 == 0)
+      for (int y = 0; y < rows.height; ++y) prefetch(rows.data + x, (y + kRowsAhead) * rows.bytes_per_row);
     I32 columns = load_ints(rows.data + x);
     for (int y = 1; y < rows.height; ++y) columns += load_ints(rows.data + y * rows.bytes_per_row + x);
     auto* out = reinterpret_cast<int32_t*>(integral + x);

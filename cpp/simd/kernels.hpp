@@ -39,6 +39,12 @@ struct ColourView {
   int32_t offset;
 };
 
+struct ChromaGrid {
+  const ptrdiff_t* columns;  // in bytes
+  const int32_t* rows;
+  int points, lines;
+};
+
 // Oblivious trees: every node of a level makes the same test, first > second + margin.
 struct TreeTables {
   int trees;
@@ -129,10 +135,9 @@ struct Kernels {
   // The image is at least 32 pixels wide, and `scratch` holds kMaxPatchSize * (width + kSlackBytes) bytes.
   // Returns the factor by which the contrast was raised.
   float (*sample_patch)(GreyView image, PatchArea area, uint8_t* scratch, uint8_t* patch);
-  // Cb and Cr in turn at the given byte offsets of a row, times `gain`, around 128. Nothing is written past them.
-  void (*sample_chroma)(const ColourView& colour, int row, const ptrdiff_t* columns, int points, float gain,
-                        uint8_t* out);
-  // The same from kCellPatchSize rows and columns of the mean plane, which need no sampling.
+  // For each of the grid's rows a line of Cb and Cr in turn, times `gain`, around 128. Nothing is written past them.
+  void (*sample_chroma)(const ColourView& colour, ChromaGrid grid, float gain, uint8_t* lines, ptrdiff_t bytes_per_line);
+  // A patch from kCellPatchSize rows and columns of the mean plane, which need no sampling.
   void (*cell_patch)(const int8_t* means, int cells_per_row, uint8_t* patch);
   // `origins` and `output` have room for kMaxTilePixels more pixels.
   void (*convolve_to_bytes)(const Convolution& layer, const uint8_t* input, const int32_t* origins, int pixels,

@@ -6,6 +6,7 @@
 namespace facescan {
 namespace {
 
+constexpr int kPrefetchBytes = 4096;
 constexpr int kBlue = 15, kGreen = 75, kRed = 38;  // BT.601, in 128ths
 
 void colour_to_luma(const uint8_t* pixels, int channels, bool red_first, int width, uint8_t* luma) {
@@ -20,8 +21,10 @@ void colour_to_luma(const uint8_t* pixels, int channels, bool red_first, int wid
   const int bytes = (width - 1) * channels + 3;
   const auto fits = [&](int first_pixel) { return first_pixel * channels + kBytes <= bytes; };
   int x = 0;
-  for (; fits(x + 3 * kInts); x += kBytes)
+  for (; fits(x + 3 * kInts); x += kBytes) {
+    for (int ahead = 0; ahead < 4 * kBytes; ahead += 64) prefetch(pixels + x * channels, kPrefetchBytes + ahead);
     narrowed(levels(x), levels(x + kInts), levels(x + 2 * kInts), levels(x + 3 * kInts)).store_unaligned(luma + x);
+  }
   for (; fits(x); x += kInts) store_bytes(luma + x, levels(x));
   if (x && x < width) {
     const int last = (bytes - kBytes) / channels;  // overlaps what is done, and leaves only a few

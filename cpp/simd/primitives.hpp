@@ -78,6 +78,13 @@ XSIMD_INLINE int32_t load_quad(const void* bytes) {
 
 XSIMD_INLINE U8 repeated_quad(const void* bytes) { return as<U8>(I32(load_quad(bytes))); }
 
+// The address need not be valid.
+XSIMD_INLINE void prefetch([[maybe_unused]] const void* base, [[maybe_unused]] ptrdiff_t bytes_on) {
+#if defined(__GNUC__)
+  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(base) + uintptr_t(bytes_on)));
+#endif
+}
+
 // For values that are seldom touched, so that the compiler does not give them the registers of a loop's own.
 template <class T>
 XSIMD_INLINE void keep_in_memory([[maybe_unused]] T& values) {

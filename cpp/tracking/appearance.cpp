@@ -16,7 +16,7 @@ constexpr float kTonesPerLog = 90;
 constexpr int16_t kMostPerCell = 55;  // a hand or a shoulder in front spoils only its own cells
 // One person's colours differ too, by more the more there are. That much is excused, so one limit serves grey and
 // colour.
-constexpr float kColourWeight = 7, kMostExcusedColour = 0.016f;
+constexpr float kColourWeight = 7, kMostExcusedColour = 0.018f, kMostPerBand = 0.2f;
 
 uint8_t tone_of(int level) {
   static const auto table = [] {
@@ -71,7 +71,7 @@ void Appearance::read_tones(const Image& image, const Candidate& face) {
 void Appearance::read_colours(const Image& image, const Candidate& face) {
   constexpr int kAcross = 4, kDown = 2 * kBands, kPerBand = kAcross * kDown / kBands;
   const float step = face.size() * kContext / kSide;
-  const auto [shift_x, shift_y] = turned(0.f, step / 2, turn_);
+  const auto [shift_x, shift_y] = turned(0.f, 2.5f * step, turn_);
   const int columns = turn_ & 1 ? kDown : kAcross, rows = kAcross * kDown / columns;
   const auto ruler = [&](float centre, int count, float scale) {
     return Ruler{(centre - step * float(count - 1) / 2) / scale, step / scale, 0, count};
@@ -94,8 +94,10 @@ void Appearance::read_colours(const Image& image, const Candidate& face) {
 
 float Appearance::colour_distance(const Appearance& other) const {
   float sum = 0;
-  for (int band = 0; band < kBands; ++band)
-    for (const int channel : {0, 1}) sum += std::abs(colours_[band][channel] - other.colours_[band][channel]);
+  for (int band = 0; band < kBands; ++band) {
+    const auto apart = [&](int channel) { return std::abs(colours_[band][channel] - other.colours_[band][channel]); };
+    sum += std::min(apart(0) + apart(1), kMostPerBand);
+  }
   return sum / (2 * kBands) - std::min({colourfulness_, other.colourfulness_, kMostExcusedColour});
 }
 

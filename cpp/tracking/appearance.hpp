@@ -1,5 +1,5 @@
-// What a head looks like, coarsely: hair, face and collar. It tells one passer-by from the next for a few seconds, and
-// cannot recognise anyone. It is read from the pixels, so it means the same under every model.
+// What a head looks like, coarsely: hair, face and the clothes below. It tells one passer-by from the next for a few
+// seconds, and cannot recognise anyone. It is read from the pixels, so it means the same under every model.
 #pragma once
 
 #include "base/candidate.hpp"
@@ -18,7 +18,7 @@ class Appearance {
   static constexpr int kSide = 16;
 
  private:
-  static constexpr int kBands = 6;
+  static constexpr int kBands = 8;
 
   void read_tones(const Image& image, const Candidate& face);
   void read_colours(const Image& image, const Candidate& face);
@@ -26,7 +26,7 @@ class Appearance {
   float tone_distance(const Appearance& other, int shift) const;
 
   std::array<uint8_t, kSide * kSide> tones_;          // logarithms, so that exposure adds to all alike
-  std::array<std::array<float, 2>, kBands> colours_;  // Cb and Cr over the brightness, from hair to collar
+  std::array<std::array<float, 2>, kBands> colours_;  // Cb and Cr over the brightness, from hair to chest
   float level_ = 0, colourfulness_ = 0;
   int exposure_, turn_;
 };

@@ -6,7 +6,8 @@ namespace {
 constexpr double kRoundSeconds = 0.125;
 constexpr int kRoundsPerSweep = 16;
 // In smallest faces:
-constexpr float kCell = 0.25f, kBand = 4.5f, kLargeFace = 2, kMargin = 0.5f;
+constexpr float kCell = 0.25f, kBand = 8, kLargeFace = 2, kMargin = 0.5f;
+constexpr float kOwnChanges = 1.2f;  // times a known face's box
 constexpr int kLinesPerCell = 2, kGapCells = 10;
 
 }  // namespace
@@ -35,7 +36,7 @@ std::vector<Region> Patrol::advance(const Search& search, double seconds) {
   std::vector<Region> regions;
   const int bands = int(references_.size()), stops = bands + 1;
   // When frames are slower than rounds, the sweep keeps its pace by taking a larger share of each.
-  const int rounds_per_sweep = std::clamp(int(kRoundsPerSweep * kRoundSeconds / seconds), 1, kRoundsPerSweep);
+  const int rounds_per_sweep = int(std::clamp<double>(kRoundsPerSweep * kRoundSeconds / seconds, 1, kRoundsPerSweep));
   for (stops_due_ += std::min(seconds / kRoundSeconds, 1.) * stops; stops_due_ >= 1; --stops_due_) {
     const bool whole = (round_ + stop_ * rounds_per_sweep / stops) % rounds_per_sweep == rounds_per_sweep - 1;
     if (stop_ < bands) {
@@ -49,6 +50,22 @@ std::vector<Region> Patrol::advance(const Search& search, double seconds) {
   return regions;
 }
 
+// A known face's own movements call for no search.
+void Patrol::ignore_known(const Search& search, int band) {
+  const float across = float(cell_width_) * search.image.scale_x,
+              down = float(kLinesPerCell * line_step_) * search.image.scale_y;
+  const float top = float(band * band_height_) * search.image.scale_y;
+  const auto edge = [](float cells, int count) { return int(std::clamp(cells + 0.5f, 0.f, float(count))); };
+  for (const Candidate& face : search.known) {
+    const float half_width = kOwnChanges * face.width / 2, half_height = kOwnChanges * face.height / 2;
+    copy_cells(
+        fresh_,
+        {edge((face.x - half_width) / across, fresh_.columns), edge((face.y - half_height - top) / down, fresh_.rows),
+         edge((face.x + half_width) / across, fresh_.columns), edge((face.y + half_height - top) / down, fresh_.rows)},
+        references_[band]);
+  }
+}
+
 void Patrol::visit_band(const Search& search, int band, bool whole, std::vector<Region>& regions) {
   const Image& image = search.image;
   const float min_face = search.settings.min_face, margin = kMargin * min_face;
@@ -56,6 +73,7 @@ void Patrol::visit_band(const Search& search, int band, bool whole, std::vector<
   const float top = float(band * band_height_) * image.scale_y, bottom = top + float(band_height_) * image.scale_y;
   if (whole) regions.push_back({.top = top, .bottom = bottom, .largest = kLargeFace * min_face});
   read_band(image, band, fresh_);
+  ignore_known(search, band);
   for (const CellBox& box : take_changes(references_[band], fresh_, kGapCells)) {
     const Region change{float(box.left) * across, top + float(box.top) * down, float(box.right) * across,
                         top + float(box.bottom) * down};

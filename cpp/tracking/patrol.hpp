@@ -19,6 +19,7 @@ class Patrol {
 
  private:
   void read_band(const Image& image, int band, Thumbnail& thumbnail) const;
+  void ignore_known(const Search& search, int band);
   void visit_band(const Search& search, int band, bool whole, std::vector<Region>& regions);
   void visit_frame(const Search& search, bool whole, std::vector<Region>& regions);
 

@@ -64,11 +64,6 @@ std::vector<CellBox> group_columns(const ColumnChanges& changes, int gap) {
   return boxes;
 }
 
-void copy_columns(const Thumbnail& from, const CellBox& box, Thumbnail& to) {
-  for (size_t first = box.left; first < from.means.size(); first += from.columns)
-    std::copy_n(&from.means[first], box.right - box.left, &to.means[first]);
-}
-
 }  // namespace
 
 void Thumbnail::read(const Image& image, int top, int bottom, int cell_width, int line_step, int lines) {
@@ -108,10 +103,15 @@ float likeness(const Thumbnail& before, const Thumbnail& now, int across, int do
                std::sqrt(covariance(sum_aa, sum_a, sum_a) * covariance(sum_bb, sum_b, sum_b)));
 }
 
+void copy_cells(const Thumbnail& from, CellBox box, Thumbnail& to) {
+  for (size_t row = box.top; row < size_t(box.bottom); ++row)
+    std::copy_n(from.means.data() + row * from.columns + box.left, box.right - box.left, to.means.data() + row * from.columns + box.left);
+}
+
 std::vector<CellBox> take_changes(Thumbnail& reference, const Thumbnail& now, int gap) {
   match_exposure(reference, now);
   const std::vector<CellBox> boxes = group_columns({reference, now, change_bar(reference, now)}, gap);
-  for (const CellBox& box : boxes) copy_columns(now, box, reference);
+  for (const CellBox& box : boxes) copy_cells(now, {box.left, 0, box.right, now.rows}, reference);
   return boxes;
 }
 

@@ -25,6 +25,8 @@ struct CellBox {
   int left, top, right, bottom;
 };
 
+void copy_cells(const Thumbnail& from, CellBox box, Thumbnail& to);
+
 // The boxes around what changed by more than noise and exposure explain, from left to right. Changes fewer than `gap`
 // columns apart share a box. `reference` takes over those columns; elsewhere a slow change goes on adding up.
 std::vector<CellBox> take_changes(Thumbnail& reference, const Thumbnail& now, int gap);

@@ -8,22 +8,18 @@ constexpr float kRealMove = 0.07f;  // face sizes: a step this large is followed
 constexpr float kMostLeniency = 2;  // log-odds
 
 // A face may come back this many of its sizes from where it is expected, and further for each second hidden.
-constexpr float kFarthestReturn = 1.5f, kReturnPerSecond = 0.7f;
-// Appearances this far apart are one person's. A face that is right where it should be, and has already been changing
-// as it turns or is covered, may differ by more.
-constexpr float kAlike = 0.245f;
-constexpr float kStricterPerSize = 0.04f;  // further off, it is likelier to be someone else
-constexpr float kMostUnrest = 0.15f;
-constexpr float kUnrestPerFrame = 0.7f;
-constexpr float kOutOfPlace = 0.5f;
-constexpr float kRememberSeconds = 0.1f;
-constexpr float kRememberDoubtfulSeconds = 0.4f;
+constexpr float kFarthestReturn = 1.5f, kReturnPerSecond = 0.7f, kFarthestOfAll = 3.6f;
+
+// Appearances this far apart are one person's. A face that is where it should be may differ by more, as far as it has
+// lately been changing while it turned or was covered. One that is out of place is likelier to be someone else's.
+constexpr float kAlike = 0.25f, kMostUnrest = 0.22f, kStricterPerSize = 0.04f;
+constexpr float kOutOfPlace = 0.5f;  // face sizes
+constexpr float kUnrestKeptPerFrame = 0.7f;
+constexpr double kRememberSeconds = 0.1, kRememberDoubtfulSeconds = 0.4, kStaleSeconds = 1, kBestFadesSeconds = 10;
 
 // An imprint that differs by less stands in for the networks for this long.
-constexpr float kMoving = 0.25f;
-constexpr float kMovingSeconds = 0.25f;
-constexpr float kStill = 0.12f;
-constexpr float kStillSeconds = 1.f;
+constexpr float kMoving = 0.25f, kStill = 0.12f;
+constexpr double kMovingSeconds = 0.25, kStillSeconds = 1;
 
 float share_after(double seconds, double time_constant) { return float(1 - std::exp(-seconds / time_constant)); }
 
@@ -65,16 +61,19 @@ float Track::distance_to(const Candidate& face, double time) const {
   return apart / usual_size_ + 2 * std::abs(std::log(face.size() / usual_size_));
 }
 
+float Track::most_unlike(float apart) const {
+  const float in_place = std::max(1 - apart / kOutOfPlace, 0.f), far_off = std::clamp(apart - kOutOfPlace, 0.f, 1.5f);
+  return kAlike + std::min(unrest_, kMostUnrest) * in_place - kStricterPerSize * far_off;
+}
+
+// The memories are tried only until one is plainly alike.
 std::optional<float> Track::misfit(const Sighting& sighting, double time) const {
   const float apart = distance_to(sighting.face, time);
-  if (apart > kFarthestReturn + kReturnPerSecond * float(std::min(time - seen_at, 3.))) return std::nullopt;
+  if (apart > std::min(kFarthestReturn + kReturnPerSecond * float(time - seen_at), kFarthestOfAll)) return std::nullopt;
   float unlike = earlier_.appearance.distance(sighting.appearance);
   if (unlike > kAlike / 2) unlike = std::min(unlike, best_.appearance.distance(sighting.appearance));
   if (!misses && unlike > kAlike / 2) unlike = std::min(unlike, last_.distance(sighting.appearance));
-  const float in_place = std::max(1 - apart / kOutOfPlace, 0.f);
-  if (unlike > kAlike + std::min(unrest_, kMostUnrest) * in_place -
-                   kStricterPerSize * std::clamp(apart - kOutOfPlace, 0.f, 1.5f))
-    return std::nullopt;
+  if (unlike > most_unlike(apart)) return std::nullopt;
   return unlike / kAlike + apart / kFarthestReturn + (misses ? 0.5f : 0);
 }
 
@@ -93,10 +92,10 @@ void Track::remember(const Image& image, const Sighting& sighting, float thresho
   const Memory now{sighting.appearance, time, sighting.face.quality};
   // A face that is being covered loses its score first.
   if (time - latest_.time >= (confident ? kRememberSeconds : kRememberDoubtfulSeconds)) {
-    earlier_ = time - latest_.time > 1 ? now : latest_;
+    earlier_ = time - latest_.time > kStaleSeconds ? now : latest_;
     latest_ = now;
   }
-  if (now.quality > best_.quality * (1 - share_after(time - best_.time, 10))) best_ = now;
+  if (now.quality > best_.quality * (1 - share_after(time - best_.time, kBestFadesSeconds))) best_ = now;
 }
 
 std::optional<Candidate> Track::unchanged(const Image& image, double time) const {
@@ -124,7 +123,7 @@ void Track::move_to(const Candidate& face, float threshold, double time) {
   shown.turn = face.turn;
   if (face.score >= threshold) sure_at_ = time;
   usual_size_ += steady * (face.size() - usual_size_);
-  unrest_ *= kUnrestPerFrame;
+  unrest_ *= kUnrestKeptPerFrame;
   measured_ = face;
   seen_at = time;
 }

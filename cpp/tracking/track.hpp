@@ -45,6 +45,7 @@ class Track {
   };
 
   float distance_to(const Candidate& face, double time) const;
+  float most_unlike(float apart) const;
   void remember(const Image& image, const Sighting& sighting, float threshold, double time);
 
   Candidate measured_;

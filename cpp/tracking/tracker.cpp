@@ -11,7 +11,7 @@ namespace {
 
 constexpr float kCutLikeness = 0.55f, kLargeChangeLikeness = 0.8f;
 constexpr int kOutlineColumns = 16, kOutlineRows = 10, kOutlineLines = 3;
-constexpr double kYoungSeconds = 0.3;
+constexpr double kYoungSeconds = 0.3;   // for which a track may turn out to be an older one
 constexpr double kFollowSeconds = 0.8;  // for which a hidden face is looked for where it is expected
 // Video gives a false alarm many tries, and a followed box settles on the best-looking spot. In log-odds.
 constexpr float kManyLooks = 0.5f;
@@ -54,17 +54,23 @@ Tracker::Report Tracker::update(const Pixels& pixels, const Settings& settings, 
   result.cut = change == Change::kCut;
   if (result.cut) result.ended = end_tracks();
 
-  std::vector<Region> regions = {Region{}};
-  if (change == Change::kOrdinary) {
-    regions = patrol_.advance(frame, seconds);
-    if (model_->has_verifiers()) frame.settings.threshold += kManyLooks;
-  } else {
-    patrol_.restart(frame);
-  }
+  if (change == Change::kOrdinary && model_->has_verifiers()) frame.settings.threshold += kManyLooks;
   frame.lap("change detection");
   if (frame.profile) model_->list_stages(*frame.profile);
 
   follow(frame);
+  Candidates known;
+  for (const Track& track : tracks_)
+    if (track.seen_at == time_) known.push_back(track.shown);
+  frame.known = known;
+
+  std::vector<Region> regions = {Region{}};
+  if (change == Change::kOrdinary) {
+    regions = patrol_.advance(frame, seconds);
+  } else {
+    patrol_.restart(frame);
+  }
+  frame.lap("change detection");
   for (const Track& track : tracks_) {
     const bool just_lost = track.seen_at != time_ && !track.misses && !track.superseded;
     if (just_lost && change == Change::kOrdinary) regions.push_back(around(track.expected(time_)));
@@ -143,12 +149,8 @@ void Tracker::verify(Search frame, std::span<Track* const> tracks) {
   frame.lap("tracking");
 }
 
-void Tracker::discover(Search frame, std::span<const Region> regions) {
+void Tracker::discover(const Search& frame, std::span<const Region> regions) {
   if (regions.empty()) return;
-  Candidates known;
-  for (const Track& track : tracks_)
-    if (track.seen_at == time_) known.push_back(track.shown);
-  frame.known = known;
   std::vector<Sighting> sightings;
   for (const Candidate& face : model_->search(frame, regions))
     if (is_wanted(face, frame)) sightings.push_back(sighting_of(frame, face));

@@ -44,7 +44,7 @@ class Tracker {
   Change judge_change(const Image& image);
   void follow(const Search& frame);
   void verify(Search frame, std::span<Track* const> tracks);
-  void discover(Search frame, std::span<const Region> regions);
+  void discover(const Search& frame, std::span<const Region> regions);
   void assign(const Search& frame, std::span<const Sighting> sightings, std::span<Pairing> pairings);
   Track* elder_for(const Track& young, const Sighting& sighting);
   Sighting sighting_of(const Search& frame, Candidate face) const;

@@ -5,8 +5,9 @@ import pytest
 from PIL import Image
 from rig.scenes import best_ious, crowd, portrait, resized
 
-from pyfacescan import Detector, Tracker
-from pyfacescan.model import bundled_models
+from pyfacescan import Detector, Tracker, _core
+from pyfacescan.luma import pixels_of
+from pyfacescan.model import Model, bundled_models
 
 MODELS = [*bundled_models(), Path(__file__).with_name("format_1") / "trees-and-networks.npz"]
 DETECTOR = Detector(any_orientation=True)
@@ -33,11 +34,18 @@ def test_a_turned_face_has_one_box_and_its_landmarks_in_the_pictures_coordinates
 
 
 @pytest.mark.parametrize("turns", [1, 2, 3])
-def test_turned_kernels_and_patches_equal_a_turned_picture(turns):
-    picture = np.ascontiguousarray(portrait()[:192, 19:211])  # whole windows at the scales that see this face
-    detector = DETECTOR.replace(min_face=48, max_face=96)
-    upright, turned = detector.detect(picture)[0], detector.detect(np.rot90(picture, turns))[0]
-    assert turned.landmarks == pytest.approx(turned_points(upright.landmarks, picture.shape, turns), abs=0.5)
+def test_turned_kernels_equal_a_turned_picture(turns):
+    """Cells of 6 px tile this picture, and each sample of colour lies within one of its blocks of 4."""
+    picture = portrait()[:192:4, 19:211:4].repeat(4, 0).repeat(4, 1)
+    scan = DETECTOR.model.stages[0].with_settings(
+        face_cells=12, first_scale=1, scale_step=2, gate_cutoff=-99, cutoff=-99
+    )
+    settings = _core.Settings(72, 100, any_orientation=True)
+    upright, turned = (
+        Model((scan,)).engine.candidates(pixels_of(np.rot90(picture, each)), settings) for each in (0, turns)
+    )
+    assert len(upright) > 3 and np.array_equal(upright[:3, 4], turned[:3, 4])
+    assert turned[:3, :2] == pytest.approx(turned_points(upright[:3, :2], picture.shape, turns), abs=0.01)
 
 
 def test_faces_of_every_turn_share_a_picture():

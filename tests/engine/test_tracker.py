@@ -1,6 +1,8 @@
 """The tracker's behaviour, on made-up sequences. benchmarks/speed/tracking.py has its timings."""
 
+import os
 import pickle
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 from pathlib import Path
@@ -15,6 +17,7 @@ from pyfacescan import Detector, Profile, Tracker
 from pyfacescan.detector import log_odds
 from pyfacescan.tracker import MEMORY_SECONDS
 
+CLIPS = Path(__file__).parents[3] / "shared/data/clips"
 FORMAT_1 = Path(__file__).with_name("format_1") / "trees-and-networks.npz"
 DETECTOR = Detector(threads=1)
 SITTER = Scene([Actor((200, 150))])
@@ -307,3 +310,42 @@ def test_bgr_is_converted_wherever_it_is_read(model, size):
         picture = scene.picture(time)
         DETECTOR.replace(min_face=1000).detect(noise)
         assert colour.step(np.dstack([picture] * 3), time) == grey.step(picture, time)
+
+
+# Model-labelled: frame, x and y of the centre of each face.
+PASSERS_BY = {
+    "white hair": [(3, 1107, 640), (20, 1121, 668), (60, 1100, 704), (80, 1138, 695), (100, 1142, 696)],
+    "glasses": [(33, 1100, 727), (45, 1156, 744), (60, 1153, 727), (80, 1203, 720), (100, 1207, 722)],
+    "blue hood": [(3, 940, 678), (20, 1022, 697), (45, 1028, 740), (60, 956, 738), (80, 851, 702), (100, 789, 730)],
+    "curls": [(3, 892, 652), (20, 944, 685), (33, 951, 715), (45, 951, 723), (100, 935, 705)],
+    "yellow scarf": [(3, 1341, 672), (20, 1368, 704), (45, 1381, 730), (80, 1363, 726), (100, 1351, 726)],
+    "bald": [(80, 1434, 711), (100, 1300, 703)],
+    "pink scarf": [(3, 435, 772), (20, 1062, 843), (33, 1588, 866)],
+}
+needs_clips = pytest.mark.skipif(not CLIPS.exists() and os.environ.get("CI") != "true", reason="it needs ../shared")
+
+
+def tracked(clip, tracker, start=0):
+    with av.open(CLIPS / clip) as video:
+        return [tracker.update(frame, start + frame.time) for frame in video.decode(video=0)]
+
+
+@needs_clips
+@pytest.mark.parametrize("model", ["default", FORMAT_1])
+def test_no_id_changes_person_in_a_crowd(model):
+    frames, people = tracked("street_crowd.mp4", Tracker(Detector(model))), defaultdict(set)
+    for person, places in PASSERS_BY.items():
+        for frame, x, y in places:
+            centres = frames[frame].xyxy.reshape(-1, 2, 2).mean(axis=1)
+            for face_id in frames[frame].ids[np.hypot(*(centres - (x, y)).T) < 16]:
+                people[face_id].add(person)
+    assert all(len(names) == 1 for names in people.values()), people
+    assert 6 <= len(set().union(*people.values())) <= len(people) <= len(PASSERS_BY) + 4
+
+
+@needs_clips
+def test_someone_in_other_clothes_gets_another_id():
+    tracker = Tracker(DETECTOR)
+    man = tracked("intel_asl_again.mkv", tracker)
+    woman = tracked("intel_asl_book.mkv", tracker, len(man) / 30 + 0.1)
+    assert man[0].ids[0] in man[-1].ids and not any(man[0].ids[0] in faces.ids for faces in woman)
