@@ -165,7 +165,7 @@ class Follower:
             if not trail.is_sure and trail.last[SCORE] >= self._levels.sure:
                 trail.is_sure = True
                 newcomers.append(trail)
-            if margin >= MANY_LOOKS:
+            if margin >= MANY_LOOKS and trail.last[SCORE] >= self._levels.follow:
                 trail.likely_seconds += seconds
             is_likely = trail.likely_seconds >= _LIKELY_SECONDS
             trail.is_face = trail.is_face or trail.is_sure or is_likely or self._is_taken(trail.last, heirs)

@@ -11,7 +11,7 @@ from .following import GAP_SECONDS, velocity_at_end
 from .heads import SIZE, Rows, Size, ovals_of
 from .masks import TIME_DIGITS
 
-HOLD_SECONDS, BRIEF_HOLD_SECONDS = 0.5, 0.12
+HOLD_SECONDS, BRIEF_HOLD_SECONDS = 0.5, 0.16
 """For a face that was sure, and for one that never was."""
 _EDGE_SECONDS = GAP_SECONDS
 _SWELLING_PER_SECOND, _MOST_SWELLING = 0.5, 0.3
@@ -55,7 +55,7 @@ def path_of(rows: Rows, picture: Size, is_sure: bool, scene: tuple[float, float]
     ovals[:, 2:4] = sliding_window_view(sides, 2 * _STEADYING_SIGHTINGS + 1, axis=0).max(axis=2)
     ovals[:, 4] = np.unwrap(ovals[:, 4], period=180)
     path = np.column_stack([times, ovals])
-    gaps = np.flatnonzero(np.diff(times) > 2.5 * frame_seconds)
+    gaps = np.flatnonzero(np.diff(times) > max(2.5 * frame_seconds, BRIEF_HOLD_SECONDS + frame_seconds))
     middles = (path[gaps] + path[gaps + 1]) / 2
     middles[:, 3:5] *= _swelling(np.diff(times)[gaps, None])
     middles[:, 3:5] += np.hypot(*(ovals[gaps + 1, :2] - ovals[gaps, :2]).T)[:, None] / 2

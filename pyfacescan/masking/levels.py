@@ -10,7 +10,7 @@ import numpy as np
 from ..detector import Detector, log_odds
 from ..faces import Faces
 from ..model import Model
-from .heads import SCORE, SIZE, TILT, Y, Rows, Size, sightings_of
+from .heads import SCORE, SIZE, TILT, Rows, Size, Y, sightings_of
 
 MODEL = "thorough"
 MIN_FACE = 12
@@ -49,8 +49,10 @@ class Levels:
 
     def __init__(self, detector: Detector) -> None:
         self._odds = max(-_CERTAIN, min(log_odds(detector.threshold), _CERTAIN))
-        steps = -_FOR_SMALLNESS - _FOR_COMPANY - _DOUBTFUL, -_FOLLOWED, _SURE
-        self.lowest, self.follow, self.sure = (1 / (1 + math.exp(-self._odds - step)) for step in steps)
+        steps = -_FOR_SMALLNESS - _FOR_COMPANY - _DOUBTFUL, -_FOLLOWED - _DOUBTFUL, -_FOLLOWED, _SURE
+        self.lowest, self.lowest_in_video, self.follow, self.sure = (
+            1 / (1 + math.exp(-self._odds - step)) for step in steps
+        )
 
     def margins(self, sightings: Rows, picture: Size) -> Rows:
         """By how many log-odds each of a picture's sightings is over its bar."""

@@ -12,7 +12,7 @@ from .following import Follower, Trail
 from .heads import NO_OVALS, Rows, Size, ovals_of
 from .holding import hold
 from .painting import Cover
-from .search import Searcher
+from .searcher import Searcher
 
 if TYPE_CHECKING:
     from ..media.frame import Frame
@@ -25,7 +25,7 @@ class Masker:
     """Gives the cover of each frame of one source. A camera's cut may be its lamp coming on, so masks outlast cuts."""
 
     def __init__(self, detector: Detector) -> None:
-        self._searcher, self._follower = Searcher(detector), Follower(detector, looks_back=False)
+        self._searcher, self._follower = Searcher(detector, looks_back=False), Follower(detector, looks_back=False)
         self._over: list[Trail] = []
         self._time: float | None = None
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import heapq
-import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
@@ -11,19 +10,18 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..detector import Detector
-from ..luma import Picture, Pixels, pixels_of
-from .cuts import Cuts
-from .following import GAP_SECONDS, Follower, Trail
-from .heads import SCORE, Rows, Size, distances, is_turned, is_within, ovals_of, sightings_of
+from ..luma import Picture, pixels_of
+from .following import Follower, Trail
+from .heads import SCORE, Size, distances, is_within, ovals_of
 from .holding import HOLD_SECONDS, path_of, rounded
 from .levels import Levels
 from .masks import TIME_DIGITS, Plan, Schedule, Track
+from .searcher import Searcher
 
 if TYPE_CHECKING:
     from ..media.frame import Frame
 
 MOST_DOUBTFUL = 500
-_TURNED_SECONDS, _SMALLEST_TURNED_FACE = 0.5, 24
 _LONGEST_FLASH_SECONDS = 0.2
 
 
@@ -42,35 +40,6 @@ def search_photograph(picture: Picture, size: Size, detector: Detector) -> list[
     ]
 
 
-class Searcher:
-    """Searches each frame of one video in full, so that a face in a single frame is found too, and tells its cuts.
-
-    Turned faces are rare and cost four searches. They are sought now and then, and in every frame once one is there.
-    """
-
-    def __init__(self, detector: Detector) -> None:
-        self._levels = Levels(detector)
-        self._any_way = detector.replace(threshold=self._levels.lowest)
-        self._upright = self._any_way.replace(any_orientation=False)
-        smallest = min(max(detector.min_face, _SMALLEST_TURNED_FACE), detector.max_face or math.inf)
-        self._scout = detector.replace(min_face=smallest, threshold=self._levels.sure)
-        self._cuts = Cuts(detector)
-        self._turned_at = self._sought_at = -math.inf
-
-    def search(self, pixels: Pixels, size: Size, time: float) -> tuple[Rows, bool]:
-        cut = self._cuts.is_cut(pixels, time)
-        is_expected = time - self._turned_at <= GAP_SECONDS
-        if not is_expected and self._any_way.any_orientation and (cut or time - self._sought_at >= _TURNED_SECONDS):
-            self._sought_at, is_expected = time, self._has_turned_face(sightings_of(self._scout.detect(pixels), size))
-        found = self._levels.candidates((self._any_way if is_expected else self._upright).detect(pixels), size)
-        if is_expected and self._has_turned_face(found):
-            self._turned_at = time
-        return found, cut
-
-    def _has_turned_face(self, found: Rows) -> bool:
-        return bool((is_turned(found) & (found[:, SCORE] >= self._levels.sure)).any())
-
-
 @dataclass
 class _Scene:
     size: Size
@@ -86,7 +55,7 @@ class _Scene:
 
 def search_video(frames: Iterable[Frame], detector: Detector, with_doubtful: bool = True) -> Plan:
     """Tracks are numbered in order of time, and the doubtful ones after those."""
-    searcher, follower = Searcher(detector), Follower(detector, looks_back=True)
+    searcher, follower = Searcher(detector, looks_back=True), Follower(detector, looks_back=True)
     scenes: list[_Scene] = []
     doubtful: list[tuple[float, int, Trail, _Scene]] = []
 

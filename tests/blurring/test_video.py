@@ -11,7 +11,7 @@ from rig.media import FACE, frames_of, portrait, write_clip
 
 from pyfacescan import blur_file
 from pyfacescan.blurring import copying
-from pyfacescan.masking.search import Searcher
+from pyfacescan.masking.searcher import Searcher
 from pyfacescan.media.frame import COLOUR_TAGS
 from pyfacescan.sources.files import FileSource
 

@@ -14,7 +14,8 @@ from pyfacescan.masking.levels import wary_detector
 from pyfacescan.masking.live import Masker
 from pyfacescan.masking.masks import Schedule
 from pyfacescan.masking.painting import Plane, paint
-from pyfacescan.masking.search import Searcher, search_video
+from pyfacescan.masking.search import search_video
+from pyfacescan.masking.searcher import Searcher
 from pyfacescan.media.frame import Frame
 
 FPS, WIDTH, HEIGHT = 25, 480, 200
@@ -107,6 +108,14 @@ def test_a_face_that_comes_into_view_upside_down_is_hidden_from_its_first_frame(
     assert not shown([mask[::-1] for mask in masks], places)
 
 
+def test_a_small_face_in_a_large_picture_is_hidden_from_its_first_frame():
+    empty, full = (np.full((720, 1280), 90, np.uint8) for _ in range(2))
+    full[300:, 600:][:55, :55] = scenes.resized(scenes.portrait(), 0.24)[..., 1]
+    schedule = Schedule(search_video(frames_of([empty] * 2 + [full] * 8), DETECTOR).tracks)
+    for number in range(2, 10):
+        assert any(np.hypot(x - 627, y - 321) < 6 for x, y, *_ in schedule.cover((1280, 720), number / FPS).ovals)
+
+
 def test_no_mask_crosses_a_cut():
     masks = in_a_file([picture(None, OTHER)] * 8 + [picture(200)] * 8 + [picture(None, OTHER)] * 8)
     assert [bool(mask.any()) for mask in masks] == [False] * 8 + [True] * 8 + [False] * 8
@@ -118,7 +127,7 @@ def test_two_people_in_one_place_on_either_side_of_a_cut_are_two_tracks():
 
 
 def test_a_face_is_followed_both_ways_from_the_one_frame_in_which_a_search_finds_it():
-    follower, searcher = Follower(DETECTOR, looks_back=True), Searcher(DETECTOR)
+    follower, searcher = Follower(DETECTOR, looks_back=True), Searcher(DETECTOR, looks_back=True)
     for number in range(30):
         pixels, time = pixels_of(picture(50 + 4 * number)), number / FPS
         found = searcher.search(pixels, (WIDTH, HEIGHT), time)[0][:1] if number == 20 else NO_SIGHTINGS
