@@ -1,12 +1,13 @@
 // Quarter turns, counted clockwise as the picture shows them.
 #pragma once
 
+#include <array>
 #include <cstring>
 #include <utility>
 
 namespace facescan {
 
-constexpr int kTurns = 4;
+constexpr int kTurns = 4, kLargestTurnedSide = 64;
 
 constexpr int turning_back(int turn) { return (kTurns - turn) % kTurns; }
 
@@ -18,18 +19,21 @@ constexpr std::pair<T, T> turned(T across, T down, int turn) {
 }
 
 // Copies a square of cells, turned 1 to 3 times. `row_start(row)` says where a row begins, in both the source and the
-// result.
-template <class T, class RowStart>
-void turn_square(const T* source, int side, int values_per_cell, int turn, RowStart row_start, T* result) {
+// result. A `Count` that is a constant makes each cell one move.
+template <class T, class Count, class RowStart>
+void turn_square(const T* source, int side, Count values_per_cell, int turn, RowStart row_start, T* result) {
+  // A cell's place in the source is the sum of one term for its row in the result and one for its column.
+  const auto term = [&](int index, bool is_row, bool backwards) {
+    if (backwards) index = side - 1 - index;
+    return is_row ? row_start(index) : index * values_per_cell;
+  };
+  std::array<int, kLargestTurnedSide> column_terms;
+  for (int column = 0; column < side; ++column) column_terms[column] = term(column, turn != 2, turn != 3);
   for (int row = 0; row < side; ++row) {
-    const int line = turn == 1 ? row : side - 1 - row;  // the row or column of the source that becomes this row
-    T* cell = result + row_start(row);
-    for (int column = 0; column < side; ++column, cell += values_per_cell) {
-      const int step = turn == 3 ? column : side - 1 - column;
-      const T* from =
-          source + (turn == 2 ? row_start(line) + step * values_per_cell : row_start(step) + line * values_per_cell);
-      std::memcpy(cell, from, values_per_cell * sizeof(T));
-    }
+    const T* const from = source + term(row, turn == 2, turn != 1);
+    T* const to = result + row_start(row);
+    for (int column = 0; column < side; ++column)
+      std::memcpy(to + column * values_per_cell, from + column_terms[column], values_per_cell * sizeof(T));
   }
 }
 

@@ -52,9 +52,15 @@ void sample_area(const Image& image, const PatchArea& area, uint8_t* patch) {
   sample_chroma(image, across, down, std::min(kChromaGain * gain, kMostChromaGain), patch + 2 * size, 3 * size);
 }
 
+static_assert(kMaxPatchSize <= kLargestTurnedSide);
+
 void turn_patch(const uint8_t* source, int size, bool colour, int turn, uint8_t* patch) {
-  turn_square(source, size, 1, turn, [&](int row) { return (row + (colour ? row / 2 : 0)) * size; }, patch);
-  if (colour) turn_square(source, size / 2, 2, turn, [&](int row) { return (3 * row + 2) * size; }, patch);
+  turn_square(
+      source, size, std::integral_constant<int, 1>{}, turn,
+      [&](int row) { return (row + (colour ? row / 2 : 0)) * size; }, patch);
+  if (colour)
+    turn_square(
+        source, size / 2, std::integral_constant<int, 2>{}, turn, [&](int row) { return (3 * row + 2) * size; }, patch);
 }
 
 }  // namespace
