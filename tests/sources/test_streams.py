@@ -161,6 +161,8 @@ def test_a_pinned_certificate_may_have_any_name(need, idle_server, clip, tmp_pat
     idle_server.start().publish(clip)
     url = f"rtsps://127.0.0.1:{idle_server.tls_port}/open"
     assert first(Camera(url, ca_file=str(idle_server.certificate)))
+    (notepad := tmp_path / "notepad.pem").write_text(idle_server.certificate.read_text(), "utf-8-sig", newline="\r\n")
+    assert first(Camera(url, ca_file=str(notepad)))
     twin = make_certificate(tmp_path / "twin.pem", subject)
     assert "is its current one" in complaint_about(Camera(url, ca_file=str(twin)))
 
