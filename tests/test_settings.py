@@ -64,6 +64,6 @@ def test_a_missing_file_is_status_2(run_here):
 
 @pytest.mark.parametrize("argument", [None, "not a number"])
 def test_our_own_bugs_are_not_blamed_on_the_user(run_here, monkeypatch, argument):
-    monkeypatch.setattr(watch, "_open", lambda *_: int(argument))
+    monkeypatch.setattr(watch, "open_run", lambda *_: int(argument))
     with pytest.raises((TypeError, ValueError)):
         run_here("watch", "a.mp4")

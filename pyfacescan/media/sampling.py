@@ -74,7 +74,7 @@ class Sampler:
         self._picks: deque[_Pick] = deque()
         self._idle: SimpleQueue[Decoder] = SimpleQueue()
         # Only an index of every frame tells how many a seek passes.
-        is_indexed = container.format.name.startswith("mov") and container.size > 0
+        is_indexed = container.format.name.startswith("mov") and (container.size or 0) > 0
         self._may_seek = is_indexed and 0 < demuxer.stream.frames <= len(demuxer.stream.index_entries)
 
     @property
