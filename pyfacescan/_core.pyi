@@ -9,6 +9,7 @@ from .model import Stage
 
 _Floats = NDArray[np.float32]
 _Faces = tuple[_Floats, _Floats, _Floats | None, NDArray[np.int64] | None, _Floats]
+_Report = tuple[_Faces, _Faces | None, _Faces | None, list[int], bool]
 
 MEMORY_SECONDS: float
 
@@ -42,9 +43,7 @@ class Model:
 
 class Tracker:
     def __init__(self, model: Model, /) -> None: ...
-    def update(
-        self, pixels: Pixels, settings: Settings, time: float | None, profile: Profile | None, /
-    ) -> tuple[_Faces, _Faces | None, _Faces | None, list[int], bool]: ...
+    def update(self, pixels: Pixels, settings: Settings, time: float | None, profile: Profile | None, /) -> _Report: ...
     def end(self) -> list[int]: ...
 
 def integral(pixels: Pixels, /) -> NDArray[np.int64]: ...

@@ -59,7 +59,7 @@ class Tracker:
 
         `timestamp` is in seconds. Without it the frame's own time is used, and failing that 30 fps is assumed.
         """
-        return self.step(image, timestamp, pixel_aspect, profile=profile).faces
+        return Faces(*self._advance(image, timestamp, pixel_aspect, profile)[0])
 
     def step(
         self,
@@ -70,14 +70,7 @@ class Tracker:
         profile: _core.Profile | None = None,
     ) -> Tracked:
         """As `update`, and with the tracks that are hidden, not yet confirmed, or at their end."""
-        pixels = pixels_of(image, pixel_aspect)
-        if timestamp is None:
-            timestamp = getattr(image, "time", None)
-        time = None if timestamp is None else float(timestamp)
-        if time is not None and not math.isfinite(time):
-            raise ValueError(f"the timestamp is {timestamp!r}; a number of seconds is wanted")
-        with self._lock:
-            seen, hidden, unconfirmed, ended, cut = self._engine.update(pixels, self._settings, time, profile)
+        seen, hidden, unconfirmed, ended, cut = self._advance(image, timestamp, pixel_aspect, profile)
         return Tracked(
             Faces(*seen),
             Faces(*hidden) if hidden else self._none_hidden,
@@ -90,3 +83,19 @@ class Tracker:
         """End every id that is still alive, as when the video ends, and return them. The next frame is a cut."""
         with self._lock:
             return tuple(self._engine.end())
+
+    def _advance(
+        self,
+        image: Picture,
+        timestamp: SupportsFloat | None,
+        pixel_aspect: SupportsFloat | None,
+        profile: _core.Profile | None,
+    ) -> _core._Report:
+        pixels = pixels_of(image, pixel_aspect)
+        if timestamp is None:
+            timestamp = getattr(image, "time", None)
+        time = None if timestamp is None else float(timestamp)
+        if time is not None and not math.isfinite(time):
+            raise ValueError(f"the timestamp is {timestamp!r}; a number of seconds is wanted")
+        with self._lock:
+            return self._engine.update(pixels, self._settings, time, profile)

@@ -16,9 +16,10 @@ constexpr double kFollowSeconds = 0.8;  // for which a hidden face is looked for
 // Video gives a false alarm many tries, and a followed box settles on the best-looking spot. In log-odds.
 constexpr float kManyLooks = 0.5f;
 
-Region around(const Candidate& face) {
+Region around(const Candidate& face, const Settings& settings) {
   const float size = face.size();
-  return {face.x - size, face.y - size, face.x + size, face.y + size, 0.7f * size, 1.4f * size};
+  return {face.x - size, face.y - size, face.x + size,
+          face.y + size, 0.7f * size,   1.42f * std::max(size, settings.min_face)};
 }
 
 // The next turn towards which a face leans, by the line from its eyes to its mouth, if it leans much.
@@ -73,7 +74,7 @@ Tracker::Report Tracker::update(const Pixels& pixels, const Settings& settings, 
   frame.lap("change detection");
   for (const Track& track : tracks_) {
     const bool just_lost = track.seen_at != time_ && !track.misses && !track.superseded;
-    if (just_lost && change == Change::kOrdinary) regions.push_back(around(track.expected(time_)));
+    if (just_lost && change == Change::kOrdinary) regions.push_back(around(track.expected(time_), settings));
   }
   discover(frame, regions);
   report(frame, change != Change::kOrdinary, result);
