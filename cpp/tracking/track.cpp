@@ -18,7 +18,7 @@ constexpr float kUnrestKeptPerFrame = 0.7f;
 constexpr double kRememberSeconds = 0.1, kRememberDoubtfulSeconds = 0.4, kStaleSeconds = 1, kBestFadesSeconds = 10;
 
 // An imprint that differs by less stands in for the networks for this long.
-constexpr float kMoving = 0.25f, kStill = 0.12f;
+constexpr float kMoving = 0.35f, kStill = 0.15f;
 constexpr double kMovingSeconds = 0.25, kStillSeconds = 1;
 
 float share_after(double seconds, double time_constant) { return float(1 - std::exp(-seconds / time_constant)); }

@@ -11,8 +11,9 @@ namespace {
 
 constexpr float kCutLikeness = 0.55f, kLargeChangeLikeness = 0.8f;
 constexpr int kOutlineColumns = 16, kOutlineRows = 10, kOutlineLines = 3;
-constexpr double kYoungSeconds = 0.3;   // for which a track may turn out to be an older one
-constexpr double kFollowSeconds = 0.8;  // for which a hidden face is looked for where it is expected
+constexpr double kYoungSeconds = 0.3;  // for which a track may turn out to be an older one
+// A hidden face is looked for where it is expected: at first on every frame, and then on every third.
+constexpr double kFollowCloselySeconds = 0.2, kFollowSeconds = 0.8;
 // Video gives a false alarm many tries, and a followed box settles on the best-looking spot. In log-odds.
 constexpr float kManyLooks = 0.5f;
 
@@ -20,6 +21,11 @@ Region around(const Candidate& face, const Settings& settings) {
   const float size = face.size();
   return {face.x - size, face.y - size, face.x + size,
           face.y + size, 0.7f * size,   1.42f * std::max(size, settings.min_face)};
+}
+
+bool is_due(const Track& track, double time) {
+  const double hidden = time - track.seen_at;
+  return !track.misses || hidden < (track.misses % 3 ? kFollowCloselySeconds : kFollowSeconds);
 }
 
 // The next turn towards which a face leans, by the line from its eyes to its mouth, if it leans much.
@@ -121,7 +127,7 @@ void Tracker::follow(const Search& frame) {
     const std::optional<Candidate> face = track.unchanged(frame.image, time_);
     if (face && is_wanted(*face, frame) && !is_seen_already(*face)) {
       track.move_to(*face, frame.settings.threshold, time_);
-    } else if (!track.misses || time_ - track.seen_at < kFollowSeconds) {
+    } else if (is_due(track, time_)) {
       changed.push_back(&track);
     }
   }
