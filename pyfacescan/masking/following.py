@@ -103,9 +103,9 @@ class Follower:
         moment, previous = _Moment(time, pixels), self._moments[-1].time if self._moments else time
         ended, heirs = (self.trails, self._start_scene(moment, size)) if cut else ([], [])
         missing = self._match(time, _without_parts(found, self._levels.sure), previous)
-        moment.faces = [trail.last for trail in self.trails if trail.time == time and trail.is_sure]
+        moment.faces = [trail.last for trail in self.trails if trail.time == time and trail.is_face]
         # What has been faint for long may well have settled on something else.
-        hopeful = [trail for trail in missing if trail.is_sure and time - trail.clear_at <= GAP_SECONDS]
+        hopeful = [trail for trail in missing if trail.is_face and time - trail.clear_at <= GAP_SECONDS]
         for trail, sighting in self._verified(hopeful, moment, size):
             trail.add(time, sighting)
         for sighting in heirs:
@@ -156,20 +156,20 @@ class Follower:
         return list(missing.values())
 
     def _judge(self, moment: _Moment, size: Size, heirs: list[Rows], seconds: float) -> list[Trail]:
-        """Weigh this frame's sightings, which count for `seconds`. Returns the trails that have just become sure."""
+        """Weigh this frame's sightings, which count for `seconds`. Returns the trails that have just become faces."""
         seen, newcomers = [trail for trail in self.trails if trail.time == moment.time], []
         margins = self._levels.margins(np.array([trail.last for trail in seen]), size).tolist() if seen else []
         for trail, margin in zip(seen, margins, strict=True):
             if margin >= 0:
                 trail.clear_at = moment.time
-            if not trail.is_sure and trail.last[SCORE] >= self._levels.sure:
-                trail.is_sure = True
-                newcomers.append(trail)
+            trail.is_sure = trail.is_sure or trail.last[SCORE] >= self._levels.sure
             if margin >= MANY_LOOKS and trail.last[SCORE] >= self._levels.follow:
                 trail.likely_seconds += seconds
             is_likely = trail.likely_seconds >= _LIKELY_SECONDS
-            trail.is_face = trail.is_face or trail.is_sure or is_likely or self._is_taken(trail.last, heirs)
-        moment.faces = [trail.last for trail in seen if trail.is_sure]
+            if not trail.is_face and (trail.is_sure or is_likely or self._is_taken(trail.last, heirs)):
+                trail.is_face = True
+                newcomers.append(trail)
+        moment.faces = [trail.last for trail in seen if trail.is_face]
         return newcomers
 
     def _is_over(self, trail: Trail, moment: _Moment, previous: float) -> bool:

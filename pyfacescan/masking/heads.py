@@ -17,8 +17,8 @@ NO_OVALS: Rows = np.empty((0, 5))
 """An oval's columns: the centre's x and y, the width and the height before it is tilted, and degrees clockwise."""
 
 # In face sizes:
-OVAL_WIDTH, OVAL_HEIGHT = 1.6, 1.95
-_HEAD_ABOVE_FACE = 0.12
+OVAL_WIDTH, OVAL_HEIGHT = 1.65, 2.05
+_HEAD_ABOVE_FACE = 0.16
 _FACE_SHAPE = np.array([0.88, 1.14])
 _INNER_CORNERS = 0.35 * np.array([[1, 1j], [1, -1j], [-1, 1j], [-1, -1j]]) @ _FACE_SHAPE
 _EYES_TO_MOUTH = 0.42
@@ -55,7 +55,7 @@ def boxes_of(sightings: Rows) -> Rows:
 
 
 def ovals_of(sightings: Rows) -> Rows:
-    centres = sightings[:, :SIZE] + sightings[:, HEAD_X:TILT]
+    centres = sightings[:, :SIZE] + sightings[:, HEAD_X : HEAD_Y + 1]
     return np.hstack([centres, sightings[:, SIZE, None] * (OVAL_WIDTH, OVAL_HEIGHT), sightings[:, TILT, None]])
 
 

@@ -11,8 +11,8 @@ from .following import GAP_SECONDS, velocity_at_end
 from .heads import SIZE, Rows, Size, ovals_of
 from .masks import TIME_DIGITS
 
-HOLD_SECONDS, BRIEF_HOLD_SECONDS = 0.5, 0.16
-"""For a face that was sure, and for one that never was."""
+HOLD_SECONDS = 0.5
+_SHORTEST_GAP_SECONDS = 0.2  # small faces are sought less often than every frame
 _EDGE_SECONDS = GAP_SECONDS
 _SWELLING_PER_SECOND, _MOST_SWELLING = 0.5, 0.3
 _STEADYING_SIGHTINGS = 2  # on either side
@@ -29,7 +29,7 @@ def hold(sighting: Rows, velocity: Rows, picture: Size, is_sure: bool, least_sec
     The face may have stopped or gone on, so the oval stretches over both. Time may run backwards.
     """
     centre, size = sighting[:SIZE], sighting[SIZE]
-    seconds, farthest = max(HOLD_SECONDS if is_sure else BRIEF_HOLD_SECONDS, least_seconds), _FARTHEST_HOLD * size
+    seconds, farthest = max(HOLD_SECONDS, least_seconds), _FARTHEST_HOLD * size
     if is_sure:
         # Half a face is hard to find and easy to know, so one that is leaving is held until it is out.
         to_go = np.where(velocity > 0, picture - centre, centre) + size / 2
@@ -55,7 +55,7 @@ def path_of(rows: Rows, picture: Size, is_sure: bool, scene: tuple[float, float]
     ovals[:, 2:4] = sliding_window_view(sides, 2 * _STEADYING_SIGHTINGS + 1, axis=0).max(axis=2)
     ovals[:, 4] = np.unwrap(ovals[:, 4], period=180)
     path = np.column_stack([times, ovals])
-    gaps = np.flatnonzero(np.diff(times) > max(2.5 * frame_seconds, BRIEF_HOLD_SECONDS + frame_seconds))
+    gaps = np.flatnonzero(np.diff(times) > max(2.5 * frame_seconds, _SHORTEST_GAP_SECONDS))
     middles = (path[gaps] + path[gaps + 1]) / 2
     middles[:, 3:5] *= _swelling(np.diff(times)[gaps, None])
     middles[:, 3:5] += np.hypot(*(ovals[gaps + 1, :2] - ovals[gaps, :2]).T)[:, None] / 2

@@ -17,8 +17,8 @@ MIN_FACE = 12
 THRESHOLD = 0.3
 """What a large candidate in a photograph has to reach. The rest are steps in log-odds from there."""
 MANY_LOOKS = 1.0  # more is asked in a video, which gives a false alarm a try in every frame
-_SURE = 1.5  # from this far above the threshold, a face is followed and held at length
-_FOLLOWED = 1.0  # down to this far below the threshold
+_SURE = 1.5  # from this far above the threshold, a face is carried over long gaps and out to the picture's edge
+_FOLLOWED = 1.0  # a face is followed down to this far below the threshold
 _DOUBTFUL = 1.0  # from this far below its bar, a candidate continues a trail or is shown for review
 
 # A small face seldom scores well, and a small mask costs little if it is wrong. So below this share of the picture's
