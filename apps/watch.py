@@ -68,6 +68,7 @@ def run(args: argparse.Namespace) -> int:
     return run_sources(args.sources, args)
 
 
+@terminal.never_waiting()
 def run_sources(sources: list[str] | list[Camera], args: argparse.Namespace) -> int:
     from pyfacescan.sources import PasswordRefused, SourceError
 

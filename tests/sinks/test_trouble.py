@@ -100,6 +100,16 @@ def test_a_stalled_reader_stops_nothing_else(start, tmp_path, long_clip):
     os.close(writing)
 
 
+def test_messages_that_nobody_reads_stop_nothing(start, long_clip):
+    reading, writing = os.pipe()
+    os.write(writing, bytes(fcntl.fcntl(writing, fcntl.F_SETPIPE_SZ, 4096)))
+    command = start("watch", long_clip, "--jsonl", "-", "--serve", 0, stderr=writing)
+    command.until_more_records()
+    assert command.stop().status == 0
+    os.close(reading)
+    os.close(writing)
+
+
 @pytest.mark.parametrize("option", ["--jsonl", "--events"])
 def test_head_ends_a_run_that_has_no_other_output(start, long_clip, option):
     command = start("watch", long_clip, "--no-window", option, "-", stdout=subprocess.PIPE)
