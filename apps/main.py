@@ -27,6 +27,15 @@ COMMANDS = {
 
 
 class _Parser(argparse.ArgumentParser):
+    def parse_command(self, words: list[str]) -> argparse.Namespace:
+        from pyfacescan.sources.address import stray_url_in
+
+        args = self.parse_intermixed_args(words)
+        if key := stray_url_in(vars(args)):  # as in `watch --record rtsp://...`
+            action = next(action for action in self._actions if action.dest == key)
+            self.error(str(argparse.ArgumentError(action, "a path is wanted, and this is a URL")))
+        return args
+
     def error(self, message: str) -> NoReturn:
         from pyfacescan.sources.address import redact
 
@@ -67,7 +76,7 @@ def _parse(words: list[str]) -> argparse.Namespace:
         parser = _Parser(f"pyfacescan {name}", description=f"{COMMANDS[name][0].upper()}{COMMANDS[name][1:]}.")
         command.add_arguments(parser)
         parser.set_defaults(run=command.run)
-        return parser.parse_intermixed_args(words[1:])
+        return parser.parse_command(words[1:])
     parser = _Parser("pyfacescan", description="Real-time face detection on an ordinary CPU.")
     parser.add_argument("--version", action="store_true", help="show the version and exit")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")

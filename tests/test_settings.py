@@ -45,6 +45,7 @@ def run_here(tmp_path, monkeypatch):
         ("", "zones = [[0, 0], [90, 0], [50, 90]]", "`zones[0][0]`"),
         ("min_face = 40", "max_face = 30", "max_face is 30"),
         ("", "model = 'nonesuch'", "nonesuch"),
+        ("", "record = 'rtsp://me:hunter2@cam.test/'", "camera 1: `record` cannot be a URL; is `record_url` meant?"),
         ("record = 'a.avi'", "", "the name of a video"),
         ("record_on = 'visits'", "", "--record-on needs --record"),
         ("record = 'a.mp4'\nkeep = 3", "", "--keep needs"),
@@ -56,6 +57,27 @@ def test_a_bad_file_is_status_2(run_here, tmp_path, capsys, clip, top, own, word
     (tmp_path / "c.toml").write_text(f"{top}\n[[camera]]\nurl = '{clip}'\n{own}\n")
     assert run_here("watch", "--config", "c.toml") == 2
     assert words in capsys.readouterr().err
+
+
+def test_cameras_whose_files_look_alike_must_keep_them_equally_long(run_here, tmp_path, capsys, clip):
+    cameras = (f"[[camera]]\nurl = '{clip}'\n{own}\n" for own in ("name = 'a b'\nkeep = 1", "name = 'a/b'"))
+    (tmp_path / "c.toml").write_text("snapshots = 'faces'\n" + "".join(cameras))
+    assert run_here("watch", "--config", "c.toml") == 2
+    assert "a b and a/b differ in `keep`" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        *(f"watch a.mp4 --{option}" for option in ("record", "snapshots", "events", "history", "config", "model")),
+        *("detect a.mp4 --crops", "blur a.mp4 --output", "profile --plot", "evaluate"),
+    ],
+)
+def test_a_url_in_place_of_a_path_is_refused_and_not_shown(run_here, tmp_path, capsys, words):
+    with pytest.raises(SystemExit, match="2"):
+        run_here(*words.split(), "rtsp://me:hunter2@cam.test/live")
+    message = capsys.readouterr().err
+    assert "a path is wanted" in message and "hunter2" not in message and not list(tmp_path.iterdir())
 
 
 def test_a_missing_file_is_status_2(run_here):

@@ -37,9 +37,16 @@ def open_outputs(settings: Settings, watch: Watch) -> Outputs:
     try:
         days: dict[Shelf, float | None] = {}
         replaced: list[Path] = []
+        keepers: dict[tuple[Pattern, str], Camera] = {}
         for name, camera in watch.cameras.items():
             for output, shelf in _camera_outputs(name, camera, watch, guard, outputs.renderer):
                 outputs.add(output)
+                # One would take the other's files for its own, and delete them early.
+                if (twin := keepers.setdefault((shelf.pattern, shelf.name), camera)).keep != camera.keep:
+                    raise ValueError(
+                        f"{twin.label} and {camera.label} differ in `keep`, but the files of both are called "
+                        f"{shelf.name}; give one another name"
+                    )
                 if not shelf.pattern.is_timed:
                     replaced.append(shelf.pattern.path(shelf.name, datetime.now()))
                 elif camera.keep or settings.keep_size:

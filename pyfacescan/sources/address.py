@@ -2,6 +2,8 @@
 
 import hashlib
 import re
+from collections.abc import Mapping
+from pathlib import PurePath
 from urllib.parse import quote, unquote_to_bytes
 
 _PORTS = {"rtsp": 554, "rtsps": 322, "http": 80, "https": 443, "rtmp": 1935, "rtmps": 443, "srt": 0}
@@ -10,6 +12,7 @@ _PLACE = re.compile(r"(?P<host>[\w.-]+|\[[\w:.%]+\])(?::(?P<port>\d{1,5}))?")
 _LOOKS_LIKE_URL = re.compile(
     rf"://|^({'|'.join(_PORTS)})[:/]|:.*@|^(\d+(\.\d+){{3}}|[\w.-]+:\d+)[/?]", re.IGNORECASE | re.DOTALL
 )
+_MAY_HOLD_URLS = {"url", "record_url", "name", "password_env", "webhook", "mqtt", "ray", "serve"}
 _MAX_LOGIN_BYTES = 127  # FFmpeg cuts a longer one short without a word
 
 
@@ -69,3 +72,12 @@ def redact(text: str) -> str:
     except ValueError:
         scheme = re.match(r"\w+://", text)
         return f"{scheme[0] if scheme else ''}***"
+
+
+def stray_url_in(settings: Mapping[str, object]) -> str | None:
+    """The key of a URL that stands where a path belongs, and would show its password in messages and file names."""
+    for key, value in settings.items():
+        # A path has lost the second slash.
+        if key not in _MAY_HOLD_URLS and isinstance(value, str | PurePath) and re.match(r"\w{3,}:/", str(value)):
+            return key
+    return None

@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from ..settings import Settings
+from .address import stray_url_in
 from .camera import Camera
 
 _RUN_KEYS = frozenset(Settings.__struct_fields__) - {"config"}
@@ -82,6 +83,8 @@ def _split(values: Mapping[str, Any], place: str) -> tuple[Settings, dict[str, A
 
 
 def _convert(table: Mapping[str, Any], kind: type[_Struct], place: str) -> _Struct:
+    if key := stray_url_in(table):
+        raise ValueError(f"{place}`{key}` cannot be a URL" + "; is `record_url` meant?" * (key == "record"))
     try:
         return msgspec.convert(table, kind)
     except msgspec.ValidationError as error:
