@@ -80,10 +80,6 @@ class Visits:
         stays, self._stays = self._stays, {}
         return [self._event("end", stay) for stay in stays.values() if stay.visit]
 
-    def best_of(self, face_id: int) -> Best | None:
-        """The best sighting so far of a face in view, whether its visit has started or not."""
-        return self._stays[face_id].best if face_id in self._stays else None
-
     def _see(self, stay: _Stay, convincing: bool, step: float) -> Kind | None:
         if stay.told:
             is_better = stay.best.quality > stay.told.quality + _WORTHWHILE_GAIN

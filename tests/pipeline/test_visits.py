@@ -1,6 +1,7 @@
 """From results to visits, and the events of `watch`."""
 
 import asyncio
+import os
 import pickle
 import signal
 from pathlib import Path
@@ -81,7 +82,7 @@ def test_made_up_visits_are_counted_once(seed):
     assert counts_in_made_up_scene(seed, Detector(threads=1)) == ([1, 1], 0)
 
 
-@pytest.mark.skipif(not CLIPS.is_dir(), reason="the shared clips are not here")
+@pytest.mark.skipif(not CLIPS.is_dir() and os.environ.get("CI") != "true", reason="the shared clips are not here")
 @pytest.mark.parametrize(("name", "people"), [("dog", 0), ("intel_bottles", 0), ("intel_cars", 0), ("otb_david", 1)])
 def test_nobody_is_no_visit(name, people):
     frames = FileSource(CLIPS / f"{name}.mp4").frames()
