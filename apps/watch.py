@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "sources",
         nargs="*",
         metavar="SOURCE",
-        help="an RTSP URL, a webcam's number or device, or a file (default: the first webcam)",
+        help="a camera's URL, a webcam's number or device, or a file (default: the first webcam)",
     )
     parser.add_argument("--config", metavar="PATH", help="a cameras.toml file, with cameras and any of these options")
     options.add_camera_options(parser)

@@ -1,4 +1,4 @@
-"""Where frames come from: files, RTSP cameras and webcams."""
+"""Where frames come from: files, network cameras and webcams."""
 
 from ..media.errors import PasswordRefused, SourceError
 from .camera import Camera
