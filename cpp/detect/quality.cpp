@@ -86,7 +86,8 @@ float symmetry(const uint8_t* patch) {
 float wholeness_mark(const Image& image, const Candidate& face, const uint8_t* patch) {
   const float width = image.display_width(), height = image.display_height();
   const float inside = shared_area(face, {width / 2, height / 2, width, height}) / (face.width * face.height);
-  return inside * inside * inside * (0.35f + 0.65f * saturating(std::max(face.score, 0.f), 4)) * (0.85f + 0.15f * symmetry(patch));
+  return inside * inside * inside * (0.35f + 0.65f * saturating(std::max(face.score, 0.f), 4)) *
+         (0.85f + 0.15f * symmetry(patch));
 }
 
 }  // namespace

@@ -9,7 +9,8 @@ namespace {
 constexpr int kPointsAtOnce = 512;
 
 // Each point's channels, as the bytes of an int.
-XSIMD_INLINE void gather_points(const ColourView& colour, int row, const ptrdiff_t* columns, int points, int32_t* gathered) {
+XSIMD_INLINE void gather_points(const ColourView& colour, int row, const ptrdiff_t* columns, int points,
+                                int32_t* gathered) {
   const uint8_t* channels[3];
   for (int channel = 0; channel < 3; ++channel)
     channels[channel] = colour.channels[channel] + row * colour.bytes_per_row[channel];
@@ -30,7 +31,8 @@ XSIMD_INLINE void gather_points(const ColourView& colour, int row, const ptrdiff
 }
 
 // From gathered points to their Cb and Cr in turn, in whole vectors.
-XSIMD_INLINE void mix_points(const ColourView& colour, const int32_t* gathered, int points, float gain, uint8_t* pairs) {
+XSIMD_INLINE void mix_points(const ColourView& colour, const int32_t* gathered, int points, float gain,
+                             uint8_t* pairs) {
   const I8 cb = as<I8>(repeated_quad(colour.weights[0])), cr = as<I8>(repeated_quad(colour.weights[1]));
   const I32 offset(colour.offset);
   for (int point = 0; point < points; point += kInts) {

@@ -136,7 +136,8 @@ struct Kernels {
   // Returns the factor by which the contrast was raised.
   float (*sample_patch)(GreyView image, PatchArea area, uint8_t* scratch, uint8_t* patch);
   // For each of the grid's rows a line of Cb and Cr in turn, times `gain`, around 128. Nothing is written past them.
-  void (*sample_chroma)(const ColourView& colour, ChromaGrid grid, float gain, uint8_t* lines, ptrdiff_t bytes_per_line);
+  void (*sample_chroma)(const ColourView& colour, ChromaGrid grid, float gain, uint8_t* lines,
+                        ptrdiff_t bytes_per_line);
   // A patch from kCellPatchSize rows and columns of the mean plane, which need no sampling.
   void (*cell_patch)(const int8_t* means, int cells_per_row, uint8_t* patch);
   // `origins` and `output` have room for kMaxTilePixels more pixels.

@@ -105,7 +105,8 @@ float likeness(const Thumbnail& before, const Thumbnail& now, int across, int do
 
 void copy_cells(const Thumbnail& from, CellBox box, Thumbnail& to) {
   for (size_t row = box.top; row < size_t(box.bottom); ++row)
-    std::copy_n(from.means.data() + row * from.columns + box.left, box.right - box.left, to.means.data() + row * from.columns + box.left);
+    std::copy_n(from.means.data() + row * from.columns + box.left, box.right - box.left,
+                to.means.data() + row * from.columns + box.left);
 }
 
 std::vector<CellBox> take_changes(Thumbnail& reference, const Thumbnail& now, int gap) {
