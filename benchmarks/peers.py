@@ -92,7 +92,7 @@ def on_openvino(weights: Path, name: str = "yunet_n.onnx") -> Forward:
     import openvino
 
     core = openvino.Core()
-    settings: dict[str, object] = {"INFERENCE_NUM_THREADS": 1}
+    settings: dict[str, object] = {"INFERENCE_NUM_THREADS": 1, "ENABLE_CPU_PINNING": False}
     if "ONEDNN_MAX_CPU_ISA" in os.environ:  # its default, bfloat16, does not compile when held to AVX2
         settings["INFERENCE_PRECISION_HINT"] = "f32"
 

@@ -6,13 +6,12 @@ CLIP is looped to 500 frames or more, and the JPEGs are frames of it. The window
 """
 
 import argparse
-import re
 import shutil
 import subprocess
 import tempfile
-import urllib.request
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from statistics import median
@@ -25,6 +24,7 @@ from PIL import Image
 from tests.rig.command import Command
 from tests.rig.media import loop
 from tests.rig.screen import virtual_display
+from tests.rig.web import served
 
 JPEGS, DISTINCT_JPEGS, JPEG_SIZE = 1000, 50, (1280, 720)
 CLIP_FRAMES, WATCH_SECONDS = 500, 4
@@ -79,10 +79,8 @@ def watching(
         run.discard()
 
 
-def fetch_picture(run: Command) -> None:
-    url = re.findall(r"serving (\S+)", run.stderr)[0]
-    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url + "picture/0") as response:
-        response.read()
+def fetch_picture(clip: Path, run: Command) -> None:
+    assert served(run).get("api/picture", source=clip).status == 200
 
 
 def main() -> None:
@@ -97,9 +95,9 @@ def main() -> None:
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         clip = loop(clip, folder / "clip.mp4", CLIP_FRAMES)
-        show("`--help` (target 0.2 s)", f"{median(seconds_of(folder, '--help') for _ in range(7)):.2f} s")
+        show("`--help`", f"{median(seconds_of(folder, '--help') for _ in range(7)):.2f} s")
         first = median(seconds_of(folder, "detect", clip, "--jsonl", "-", first_line=True) for _ in range(7))
-        show("The first result from a file (target 0.5 s)", f"{first:.2f} s")
+        show("The first result from a file", f"{first:.2f} s")
 
         paths, began = write_jpegs(clip, folder / "jpegs"), perf_counter()
         for path in paths:
@@ -116,7 +114,7 @@ def main() -> None:
         show("`watch`", watching(folder, clip))
         show("`watch --output`", watching(folder, clip, "--output", "live.mp4"))
         show("`watch --serve`, no viewer", watching(folder, clip, "--serve", 0))
-        show("`watch --serve`, one viewer", watching(folder, clip, "--serve", 0, view=fetch_picture))
+        show("`watch --serve`, one viewer", watching(folder, clip, "--serve", 0, view=partial(fetch_picture, clip)))
         if shutil.which("Xvfb"):
             show(
                 "`watch` with the window",

@@ -1,15 +1,14 @@
 """`pyfacescan evaluate`, on a set whose mistakes are known."""
 
 import json
-import os
 import subprocess
 import sys
-from pathlib import Path
 
 import av
 import pytest
 from PIL import Image
 from rig.command import Command
+from rig.shared import SHARED, STILLS, needs_shared
 
 from pyfacescan import Detector
 from pyfacescan.apps.demo import CLIP
@@ -17,7 +16,6 @@ from pyfacescan.assessment.contact_sheet import worst_false_alarms, worst_misses
 from pyfacescan.assessment.survey import picture_of, read_set, survey
 
 LEFT, RIGHT, SKY = [135, 150, 206, 232], [437, 154, 512, 249], [280, 10, 340, 70]
-SHARED = Path(__file__).parents[3] / "shared"
 
 
 @pytest.fixture
@@ -100,11 +98,10 @@ def test_nothing_is_replaced_by_accident(folder):
     assert ((folder / "old.png").read_text(), (folder / "a.png").read_bytes()) == ("mine", image)
 
 
-@pytest.mark.skipif(not SHARED.exists() and os.environ.get("CI") != "true", reason="it needs the data in ../shared")
+@needs_shared
 def test_it_gives_the_referees_recall(tmp_path):
-    stills = SHARED / "data/stills"
-    lines = [json.loads(line) for line in (stills / "wider.jsonl").read_text().splitlines()[::8]]
-    write(tmp_path, *(line | {"image": str(stills / line["image"])} for line in lines))
+    lines = [json.loads(line) for line in (STILLS / "wider.jsonl").read_text().splitlines()[::8]]
+    write(tmp_path, *(line | {"image": str(STILLS / line["image"])} for line in lines))
     referee = [sys.executable, "-B", SHARED / "tools/referee.py", tmp_path / "set.jsonl", "pyfacescan:threshold=0.0"]
     recalls = subprocess.check_output(referee, text=True).splitlines()[-1].split()[1:4]
     assert [f"{point['recall']:.3f}" for point in json.loads(evaluate(tmp_path, "--json")[1])["rates"]] == recalls

@@ -38,6 +38,11 @@ def test_a_stored_file_of_format_1_still_finds_its_face(name):
     assert best_ious(FACE, faces.xyxy[:1]) > 0.7
 
 
+def test_a_stored_file_of_format_2_still_finds_the_same_face():
+    faces = Detector(Path(__file__).with_name("format_2") / "dense-and-colour.npz").detect(portrait())
+    assert np.allclose(faces.xyxy, [[80.8, 48.1, 148.2, 132.2]], atol=0.1) and faces.scores[0] > 0.999
+
+
 def test_a_setting_with_two_units_needs_its_stage_named():
     model = Model.load(TREES)
     with pytest.raises(ValueError, match=r"'leniency' is in votes in 'trees', log-odds in .*stage="):

@@ -1,6 +1,5 @@
 """The tracker's behaviour, on made-up sequences. benchmarks/speed/tracking.py has its timings."""
 
-import os
 import pickle
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
@@ -12,12 +11,12 @@ import numpy as np
 import pytest
 from rig import sequences
 from rig.sequences import Actor, Scene, frame_times, id_switches, ids_of, latency, play
+from rig.shared import CLIPS, needs_shared
 
 from pyfacescan import Detector, Profile, Tracker
 from pyfacescan.detector import log_odds
 from pyfacescan.tracker import MEMORY_SECONDS
 
-CLIPS = Path(__file__).parents[3] / "shared/data/clips"
 FORMAT_1 = Path(__file__).with_name("format_1") / "trees-and-networks.npz"
 DETECTOR = Detector(threads=1)
 SITTER = Scene([Actor((200, 150))])
@@ -322,7 +321,6 @@ PASSERS_BY = {
     "bald": [(80, 1434, 711), (100, 1300, 703)],
     "pink scarf": [(3, 435, 772), (20, 1062, 843), (33, 1588, 866)],
 }
-needs_clips = pytest.mark.skipif(not CLIPS.exists() and os.environ.get("CI") != "true", reason="it needs ../shared")
 
 
 def tracked(clip, tracker, start=0):
@@ -330,7 +328,7 @@ def tracked(clip, tracker, start=0):
         return [tracker.update(frame, start + frame.time) for frame in video.decode(video=0)]
 
 
-@needs_clips
+@needs_shared
 @pytest.mark.parametrize("model", ["default", FORMAT_1])
 def test_no_id_changes_person_in_a_crowd(model):
     frames, people = tracked("street_crowd.mp4", Tracker(Detector(model))), defaultdict(set)
@@ -343,7 +341,7 @@ def test_no_id_changes_person_in_a_crowd(model):
     assert 6 <= len(set().union(*people.values())) <= len(people) <= len(PASSERS_BY) + 4
 
 
-@needs_clips
+@needs_shared
 def test_someone_in_other_clothes_gets_another_id():
     tracker = Tracker(DETECTOR)
     man = tracked("intel_asl_again.mkv", tracker)

@@ -1,7 +1,6 @@
 """From results to visits, and the events of `watch`."""
 
 import asyncio
-import os
 import pickle
 import signal
 from pathlib import Path
@@ -14,6 +13,7 @@ from PIL import Image, ImageFilter
 from rig.callers import counts_in_made_up_scene, enlarged, events_of, write_visits
 from rig.command import records_in
 from rig.media import FACE, iou, portrait
+from rig.shared import CLIPS, needs_shared
 
 import pyfacescan
 from pyfacescan import Detector, Faces
@@ -22,8 +22,6 @@ from pyfacescan.pipeline.results import Result
 from pyfacescan.pipeline.visits import Visits
 from pyfacescan.sources import Camera
 from pyfacescan.sources.files import FileSource
-
-CLIPS = Path(__file__).parents[3] / "shared/data/clips"
 
 
 def play(frames, fps=10):
@@ -82,7 +80,7 @@ def test_made_up_visits_are_counted_once(seed):
     assert counts_in_made_up_scene(seed, Detector(threads=1)) == ([1, 1], 0)
 
 
-@pytest.mark.skipif(not CLIPS.is_dir() and os.environ.get("CI") != "true", reason="the shared clips are not here")
+@needs_shared
 @pytest.mark.parametrize(("name", "people"), [("dog", 0), ("intel_bottles", 0), ("intel_cars", 0), ("otb_david", 1)])
 def test_nobody_is_no_visit(name, people):
     frames = FileSource(CLIPS / f"{name}.mp4").frames()
