@@ -10,6 +10,7 @@ import torch
 from ...storage.atomic import replacing
 from ..progress import Advance
 from .lessons import Lessons
+from .muon import Muon
 from .network import Network
 
 STEPS_PER_CHECKPOINT = 500
@@ -20,11 +21,10 @@ ROUNDED_SHARE = 0.1
 def fit(network: Network, lessons: Lessons, checkpoint: Path, advance: Advance) -> None:
     """Trains in place. A run that is resumed from `checkpoint` ends with the same weights as one that never stopped."""
     plan = lessons.plan
+    network.freeze(plan.frozen_layers)
+    kernels = [kernel for kernel in network.kernels if kernel.requires_grad]
     others = [parameter for name, parameter in network.named_parameters() if not name.startswith("kernels")]
-    optimisers = [
-        torch.optim.Muon(network.kernels.parameters(), weight_decay=0.05, adjust_lr_fn="match_rms_adamw"),
-        torch.optim.AdamW(others, weight_decay=0.0, fused=True),
-    ]
+    optimisers = [Muon(kernels), torch.optim.AdamW(others, weight_decay=0.0, fused=True)]
     parts: list[torch.nn.Module | torch.optim.Optimizer] = [network, *optimisers]
     first, first_rounded = 0, int(plan.steps * (1 - ROUNDED_SHARE))
     if checkpoint.exists():

@@ -28,6 +28,8 @@ class Round:
     """With two, a verifier's scores for them are also taught to agree."""
     shares: Mapping[str, float] = field(default_factory=dict)
     """Of the crops, for those degradations that are to come more or less often than usual."""
+    frozen_layers: int = 0
+    """The first layers settle early, and learning in them takes much of a step's time."""
 
     def rate(self, step: int) -> float:
         return self.learning_rate * min((step + 1) / 100, 1, 1.3 * (1 - step / self.steps))

@@ -20,9 +20,14 @@ OUTPUTS = 16
 OUTPUT_UNITS = torch.tensor([1.0] + [0.2] * (OUTPUTS - 1))
 """The network works in units in which the box's outputs are about as large as the score."""
 INPUT_ZERO, INPUT_UNIT = 128, 1 / 40
-LARGEST_WEIGHT = 63
+LARGEST_WEIGHT = 31
+"""Half of what the engine allows. Without a dot product it can then sum twice as long in 16 bits, a tenth faster."""
 SCAN_FACE_CELLS = 8 * 2**0.5
 """The middle of the octave of sizes that each scale of the scan answers for."""
+
+
+def fastest_precision() -> torch.dtype:
+    return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
 
 
 @dataclass(frozen=True)
@@ -80,12 +85,17 @@ class Network(nn.Module):
     def is_rounding(self) -> bool:
         return bool(self.units[0])
 
+    def freeze(self, layers: int) -> None:
+        self.kernels[:layers].requires_grad_(False)
+        self.norms[:layers].requires_grad_(False)
+
     def forward(self, inputs: NDArray[np.uint8]) -> Tensor:
         """A verifier's outputs for each patch."""
         return self.finish(self.features(inputs, len(self.widths)), len(self.widths))
 
     def features(self, inputs: NDArray[np.uint8], layers: int) -> Tensor:
-        values = torch.from_numpy(inputs).to(self._precision).sub_(INPUT_ZERO)[..., None].permute(0, 3, 1, 2)
+        precision = fastest_precision() if self.training else torch.float32
+        values = torch.from_numpy(inputs).to(precision).sub_(INPUT_ZERO)[..., None].permute(0, 3, 1, 2)
         for index in range(layers):
             values = self._layer(index, values)
         return values
@@ -102,13 +112,9 @@ class Network(nn.Module):
         weights, biases = self._output(self.gate, self.design.trunk_layers)
         return (features @ weights[0].to(features.dtype)).float() + biases[0]
 
-    @property
-    def _precision(self) -> torch.dtype:
-        return torch.bfloat16 if self.training and torch.cpu._is_avx512_bf16_supported() else torch.float32
-
     def _layer(self, index: int, values: Tensor) -> Tensor:
         # The first layer's input is normalised already, and batch statistics there would cost a sixth of the time.
-        folded = self.is_rounding or index == 0
+        folded = self.is_rounding or index == 0 or not self.kernels[index].requires_grad
         kernel, bias = self._folded(index) if folded else (self.kernels[index], None)
         kernel, bias = kernel.to(values.dtype), None if bias is None else bias.to(values.dtype)
         shape, stride = self.design.kernel_shape(index), self.design.layers[index][1]
@@ -117,6 +123,7 @@ class Network(nn.Module):
         else:
             strides = (stride * shape[1] // shape[2], stride)
             values = functional.conv2d(values, kernel.view(shape).permute(0, 3, 1, 2), bias, strides)
+            values = values.contiguous(memory_format=torch.channels_last)
         if self.is_rounding:
             values = functional.hardtanh(values, 0, 255)
             values.data.round_()  # unseen by the gradient

@@ -28,7 +28,7 @@ LARGE = Design(
 LARGER = replace(
     LARGE,
     name="larger",
-    layers=((4, 2, 16), (3, 2, 64), (3, 1, 96), (3, 2, 128), (3, 1, 160), (3, 1, 192)),
+    layers=(*LARGE.layers[:3], (3, 2, 128), (3, 1, 192), (3, 1, 256)),
     shift_error=0.04,
     size_error=0.07,
     grown_from="large",
@@ -44,6 +44,8 @@ class Mine:
     randomness: float
     scene_share: float
     """Of the sets that have faces and no extra weight. The others are always searched whole."""
+    afresh: bool = False
+    """Whether the false alarms so far are dropped."""
 
 
 @dataclass(frozen=True)
@@ -62,26 +64,26 @@ class Recipe:
     """What a millisecond a megapixel must gain, when the cutoffs are set."""
 
 
-LATE_SHARES = {"grey": 0.3, "swap_red_and_blue": 0.25, "frame": 0.05}
-"""The last word must not hang on colour, nor on hair and shoulders."""
+LATE_SHARES = {"grey": 0.35, "swap_red_and_blue": 0.22, "frame": 0.05}
+"""What a network has learnt from colour, hair and shoulders, it must in the end manage without."""
 
-DEFAULT = Recipe(
-    (SCAN, MEDIUM, LARGE),
-    steps=(
-        Fit(SCAN, Round(11_000, 8e-3, 128)),
-        Mine(((SCAN, 120),), 130_000, randomness=0.7, scene_share=0.1),
-        Fit(MEDIUM, Round(20_000, 4e-3, 192, views_per_crop=2)),
-        Mine(((SCAN, 200), (MEDIUM, 30)), 130_000, randomness=0.5, scene_share=0.2),
-        Fit(LARGE, Round(24_000, 2.5e-3, 224)),
-        Mine(((SCAN, 200), (MEDIUM, 40), (LARGE, 8)), 70_000, randomness=0.4, scene_share=0.25),
-        Fit(LARGE, Round(20_000, 1.8e-3, 128, views_per_crop=2, shares=LATE_SHARES)),
-        Fit(SCAN, Round(70_000, 5e-3, 128)),
-    ),
-    recall_per_ms=0.03,
+FIRST_STEPS = (
+    Fit(SCAN, Round(11_000, 8e-3, 128)),
+    Mine(((SCAN, 120),), 130_000, randomness=0.7, scene_share=0.1),
+    Fit(MEDIUM, Round(20_000, 4e-3, 192, views_per_crop=2)),
+    Mine(((SCAN, 200), (MEDIUM, 30)), 130_000, randomness=0.5, scene_share=0.2),
+    Fit(LARGE, Round(24_000, 2.5e-3, 224)),
 )
+LATE_STEPS = (
+    Mine(((SCAN, 200), (MEDIUM, 50), (LARGE, 50)), 220_000, randomness=1.2, scene_share=0, afresh=True),
+    Fit(LARGE, Round(26_000, 1.2e-3, 224, shares=LATE_SHARES, frozen_layers=2)),
+    Fit(MEDIUM, Round(9_000, 1.5e-3, 192, views_per_crop=2, shares=LATE_SHARES, frozen_layers=1)),
+    Fit(SCAN, Round(24_000, 3e-3, 128, shares=LATE_SHARES)),
+)
+DEFAULT = Recipe((SCAN, MEDIUM, LARGE), FIRST_STEPS + LATE_STEPS, recall_per_ms=0.03)
 THOROUGH = Recipe(
     (*DEFAULT.networks, LARGER),
-    (*DEFAULT.steps, Fit(LARGER, Round(16_000, 2e-3, 224, shares=LATE_SHARES))),
+    (*DEFAULT.steps, Fit(LARGER, Round(6_000, 1e-3, 224, shares=LATE_SHARES, frozen_layers=3))),
     recall_per_ms=0.003,
 )
 RECIPES = {"default": DEFAULT, "thorough": THOROUGH}

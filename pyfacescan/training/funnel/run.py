@@ -72,7 +72,7 @@ class Run:
             plan = step, [checksum_of_plan(path.parent) for path in inputs]
             folder = self.steps.fill(f"{subject} {taken[subject]}", plan, make)
             if isinstance(step, Mine):
-                self.close_crops.append(folder / "close.npy")
+                self.close_crops[1 if step.afresh else len(self.close_crops) :] = [folder / "close.npy"]
             else:
                 self.trained[subject] = folder / "weights.npz"
 
