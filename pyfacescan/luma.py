@@ -134,6 +134,13 @@ def _layout(name: str) -> tuple[_Reader, tuple[int, ...]]:
     def in_place(frame: VideoFrame) -> list[NDArray[np.uint8]]:
         return [samples(frame, *place) for place in places]
 
+    def planar(frame: VideoFrame) -> list[NDArray[np.uint8]]:
+        """The usual case, in few calls: with a cold cache they take as long as tracking a small frame does."""
+        planes = frame.planes[: len(places)]
+        if planes[0].line_size < 0:
+            return in_place(frame)
+        return [np.ndarray((each.height, each.width), _UINT8, each, 0, (each.line_size, 1)) for each in planes]  # type: ignore[arg-type]
+
     def narrowed(frame: VideoFrame) -> list[NDArray[np.uint8]]:
         deep = [samples(frame, index, 2, 0, np.dtype(">u2" if name.endswith("be") else "<u2")) for index, *_ in places]
         return [
@@ -159,5 +166,5 @@ def _layout(name: str) -> tuple[_Reader, tuple[int, ...]]:
     if name.startswith(("yuv", "gray")) and "msb" not in name and not name.startswith("grayf"):
         bits = VideoFormat(name).components[0].bits
         if bits <= 16:
-            return (in_place if bits == 8 else narrowed), limited_under
+            return (planar if bits == 8 else narrowed), limited_under
     return converted, ()

@@ -76,7 +76,7 @@ Candidates DenseScan::scan_band(const Search& search, const CellPlanes& planes, 
   pack_lines(search.image, planes, first_row * stride, network_.cells_for(rows), lines);
   const auto across = float(area.cell_width * search.image.scale_x),
              down = float(area.cell_height * search.image.scale_y);
-  const float lenience = leniency_ * closeness(search.image, face_cells_ * across);
+  const float lenience = leniency_ * closeness(search.image, face_cells_ * across) + search.leniency;
   const int middle = kPlaneReach + network_.window_cells() / 2;
   Candidates found;
   for (uint8_t turn = 0; turn < (search.settings.any_orientation ? kTurns : 1); ++turn) {

@@ -38,7 +38,7 @@ struct Search {
   Settings settings;
   Region region = {};
   std::span<const Candidate> known = {};  // faces that need not be found again
-  float leniency = 0;                     // log-odds by which every verifier's cutoff is lowered
+  float leniency = 0;                     // log-odds by which every network's cutoff is lowered
   Profile* profile = nullptr;
   ScanPlanes* planes = nullptr;  // the model lends them to its stages for one run
 

@@ -69,7 +69,8 @@ void Verifier::examine(const Search& search, std::span<Candidate> faces) const {
   std::vector<float> incoming;
   for (const Candidate& face : faces) incoming.push_back(face.score);
   look(search, faces, false);
-  const auto in_doubt = [&](const Candidate& face) { return face.score > doubt_low_ && face.score < doubt_high_; };
+  const float hopeless = doubt_low_ - std::min(search.leniency, 0.f);
+  const auto in_doubt = [&](const Candidate& face) { return face.score > hopeless && face.score < doubt_high_; };
   Candidates second;
   for (size_t index = 0; index < faces.size(); ++index)
     if (in_doubt(faces[index])) second.emplace_back(faces[index]).score = incoming[index];

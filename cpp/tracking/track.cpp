@@ -19,7 +19,7 @@ constexpr double kRememberSeconds = 0.1, kRememberDoubtfulSeconds = 0.4, kStaleS
 
 // An imprint that differs by less stands in for the networks for this long.
 constexpr float kMoving = 0.35f, kStill = 0.15f;
-constexpr double kMovingSeconds = 0.25, kStillSeconds = 1;
+constexpr double kMovingSeconds = 0.25, kStillSeconds = 1, kDoubtfulSeconds = 0.11;
 
 float share_after(double seconds, double time_constant) { return float(1 - std::exp(-seconds / time_constant)); }
 
@@ -87,8 +87,8 @@ void Track::remember(const Image& image, const Sighting& sighting, float thresho
   const bool confident = sighting.face.score >= threshold + kBeyondDoubt;
   verified_at_ = time;
   if (confident) last_ = sighting.appearance;
-  imprint_.reset();
-  if (confident) imprint_.emplace(image, sighting.face);
+  imprint_.emplace(image, sighting.face);
+  imprint_seconds_ = confident ? kStillSeconds : id ? kDoubtfulSeconds : 0;
   const Memory now{sighting.appearance, time, sighting.face.quality};
   // A face that is being covered loses its score first.
   if (time - latest_.time >= (confident ? kRememberSeconds : kRememberDoubtfulSeconds)) {
@@ -100,7 +100,7 @@ void Track::remember(const Image& image, const Sighting& sighting, float thresho
 
 std::optional<Candidate> Track::unchanged(const Image& image, double time) const {
   const double age = time - verified_at_;
-  if (!imprint_ || misses || age > kStillSeconds) return std::nullopt;
+  if (misses || age >= imprint_seconds_) return std::nullopt;
   const auto seconds = float(time - seen_at);
   const auto match = imprint_->find(image, measured_.x + velocity_x_ * seconds, measured_.y + velocity_y_ * seconds);
   if (!match || match->difference > (age > kMovingSeconds ? kStill : kMoving)) return std::nullopt;

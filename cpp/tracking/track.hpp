@@ -27,7 +27,7 @@ class Track {
   std::optional<float> misfit(const Sighting& sighting, double time) const;
   void observe(const Image& image, const Sighting& sighting, float threshold, double time);
 
-  // Where a confident face has moved to, if it looks as it did when verified and no check is due.
+  // Where the face has moved to, if it looks as it did when verified and no check is due.
   std::optional<Candidate> unchanged(const Image& image, double time) const;
   void move_to(const Candidate& face, float threshold, double time);
 
@@ -54,7 +54,7 @@ class Track {
   double sure_at_;    // when it last reached the threshold
   float usual_size_;  // a box shrinks while its face is being covered
   std::optional<Imprint> imprint_;
-  double verified_at_;
+  double verified_at_, imprint_seconds_;
   // A sighting may resemble the last confident one, one from a moment before, or the best. A box slides from one head
   // to another over a few doubtful frames, each much like the last, so those are slow to be remembered.
   Appearance last_;

@@ -16,6 +16,8 @@ constexpr double kYoungSeconds = 0.3;  // for which a track may turn out to be a
 constexpr double kFollowCloselySeconds = 0.2, kFollowSeconds = 0.8;
 // Video gives a false alarm many tries, and a followed box settles on the best-looking spot. In log-odds.
 constexpr float kManyLooks = 0.5f;
+// A face gets as many, so the patrol can give up on a weak candidate sooner. That saves a third of its time.
+constexpr float kPatrolHaste = 1;
 
 Region around(const Candidate& face, const Settings& settings) {
   const float size = face.size();
@@ -74,13 +76,16 @@ Tracker::Report Tracker::update(const Pixels& pixels, const Settings& settings, 
   std::vector<Region> regions = {Region{}};
   if (change == Change::kOrdinary) {
     regions = patrol_.advance(frame, seconds);
+    frame.leniency = -std::clamp(settings.threshold + kPatrolHaste, 0.f, kPatrolHaste);  // none at a low threshold
   } else {
     patrol_.restart(frame);
   }
   frame.lap("change detection");
   for (const Track& track : tracks_) {
     const bool just_lost = track.seen_at != time_ && !track.misses && !track.superseded;
-    if (just_lost && change == Change::kOrdinary) regions.push_back(around(track.expected(time_), settings));
+    if (!just_lost || change != Change::kOrdinary) continue;
+    regions.push_back(around(track.expected(time_), settings));
+    if (track.id) frame.leniency = 0;
   }
   discover(frame, regions);
   report(frame, change != Change::kOrdinary, result);
