@@ -32,12 +32,13 @@ def say(message: str) -> None:
 
 
 def _write(line: str) -> None:
+    encoding, errors = sys.stderr.encoding, sys.stderr.errors
     with suppress(OSError):  # a closed terminal or a full disk must not end the work
         if sys.stderr is not sys.__stderr__:  # a live display swaps in a stream that prints above it
             sys.stderr.write(line)
             return
         # Stuck in `sys.stderr`, a thread would hold its lock, and Python could not exit.
-        with open(2, "w", encoding=sys.stderr.encoding, errors=sys.stderr.errors, closefd=False) as stream:
+        with open(2, "w", encoding=encoding, errors=errors, closefd=False) as stream:
             stream.write(line)
 
 
