@@ -83,7 +83,7 @@ LATE_STEPS = (
 DEFAULT = Recipe((SCAN, MEDIUM, LARGE), FIRST_STEPS + LATE_STEPS, recall_per_ms=0.03)
 THOROUGH = Recipe(
     (*DEFAULT.networks, LARGER),
-    (*DEFAULT.steps, Fit(LARGER, Round(6_000, 1e-3, 224, shares=LATE_SHARES, frozen_layers=3))),
+    (*DEFAULT.steps, Fit(LARGER, Round(4_000, 8e-4, 224, shares=LATE_SHARES, frozen_layers=3))),
     recall_per_ms=0.003,
 )
 RECIPES = {"default": DEFAULT, "thorough": THOROUGH}

@@ -56,7 +56,7 @@ class Trials:
 
     def run(self, model: Model) -> tuple[Evaluation, float]:
         """The matches, and the milliseconds a megapixel that depend on the cutoffs."""
-        detector, evaluation = Detector(model, MIN_FACE, threshold=0.0, threads=1), Evaluation(MIN_FACE)
+        detector, evaluation = Detector(model, MIN_FACE, threshold=0.0, threads=2), Evaluation(MIN_FACE)
         profile, left = Profile(), np.zeros(len(model.stages))
         for label, scene in zip(self.labels, self.scenes, strict=True):
             faces = detector.detect(scene, profile=profile)
