@@ -80,10 +80,10 @@ LATE_STEPS = (
     Fit(MEDIUM, Round(9_000, 1.5e-3, 192, views_per_crop=2, shares=LATE_SHARES, frozen_layers=1)),
     Fit(SCAN, Round(24_000, 3e-3, 128, shares=LATE_SHARES)),
 )
-DEFAULT = Recipe((SCAN, MEDIUM, LARGE), FIRST_STEPS + LATE_STEPS, recall_per_ms=0.03)
+DEFAULT = Recipe((SCAN, MEDIUM, LARGE), FIRST_STEPS + LATE_STEPS, recall_per_ms=0.012)
 THOROUGH = Recipe(
     (*DEFAULT.networks, LARGER),
     (*DEFAULT.steps, Fit(LARGER, Round(4_000, 8e-4, 224, shares=LATE_SHARES, frozen_layers=3))),
-    recall_per_ms=0.003,
+    recall_per_ms=0.002,
 )
 RECIPES = {"default": DEFAULT, "thorough": THOROUGH}
