@@ -15,6 +15,7 @@ constexpr float kFarthestReturn = 1.5f, kReturnPerSecond = 0.7f, kFarthestOfAll 
 constexpr float kAlike = 0.25f, kMostUnrest = 0.22f, kStricterPerSize = 0.04f;
 constexpr float kOutOfPlace = 0.5f;  // face sizes
 constexpr float kUnrestKeptPerFrame = 0.7f;
+constexpr float kUncoveredShare = 0.5f;  // of the log-odds that it has lately reached
 constexpr double kRememberSeconds = 0.1, kRememberDoubtfulSeconds = 0.4, kStaleSeconds = 1, kBestFadesSeconds = 10;
 
 // An imprint that differs by less stands in for the networks for this long.
@@ -86,12 +87,13 @@ void Track::observe(const Image& image, const Sighting& sighting, float threshol
 void Track::remember(const Image& image, const Sighting& sighting, float threshold, double time) {
   const bool confident = sighting.face.score >= threshold + kBeyondDoubt;
   verified_at_ = time;
-  if (confident) last_ = sighting.appearance;
+  // A face that is being covered loses much of its score first, even if what is left is beyond doubt.
+  const bool uncovered = confident && sighting.face.score >= kUncoveredShare * trust_;
+  if (uncovered) last_ = sighting.appearance;
   imprint_.emplace(image, sighting.face);
   imprint_seconds_ = confident ? kStillSeconds : id ? kDoubtfulSeconds : 0;
   const Memory now{sighting.appearance, time, sighting.face.quality};
-  // A face that is being covered loses its score first.
-  if (time - latest_.time >= (confident ? kRememberSeconds : kRememberDoubtfulSeconds)) {
+  if (time - latest_.time >= (uncovered ? kRememberSeconds : kRememberDoubtfulSeconds)) {
     earlier_ = time - latest_.time > kStaleSeconds ? now : latest_;
     latest_ = now;
   }

@@ -329,9 +329,9 @@ def tracked(clip, tracker, start=0):
 
 
 @needs_shared
-@pytest.mark.parametrize("model", ["default", FORMAT_1])
-def test_no_id_changes_person_in_a_crowd(model):
-    frames, people = tracked("street_crowd.mp4", Tracker(Detector(model))), defaultdict(set)
+@pytest.mark.parametrize(("model", "min_face"), [("default", 24), ("default", 40), ("thorough", 24), (FORMAT_1, 24)])
+def test_no_id_changes_person_in_a_crowd(model, min_face):
+    frames, people = tracked("street_crowd.mp4", Tracker(Detector(model, min_face))), defaultdict(set)
     for person, places in PASSERS_BY.items():
         for frame, x, y in places:
             centres = frames[frame].xyxy.reshape(-1, 2, 2).mean(axis=1)
