@@ -127,7 +127,7 @@ class MaskFile:
         except json.JSONDecodeError as error:
             problem = f"not JSON ({error.msg}); each line holds one whole object"
             raise ValueError(f"{origin}, column {error.colno}: {problem}") from None
-        except (ValueError, RecursionError) as error:
+        except (ValueError, msgspec.ValidationError, RecursionError) as error:
             raise ValueError(f"{origin}: {error}") from None
 
     def _place_strays(self, names: set[str]) -> None:

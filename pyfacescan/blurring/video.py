@@ -55,7 +55,7 @@ class VideoWriter:
         self._tracks: Tracks | None = None
         self._sound: Soundtrack | None = None
         self._sound_due: list[Packet] = []
-        self._last_tick = -math.inf
+        self._last_tick, self._frames = -math.inf, 0
 
     @property
     def has_lost_sound(self) -> bool:
@@ -87,11 +87,15 @@ class VideoWriter:
         picture.duration = max(1, round(until * ticks) - picture.pts)
         picture.time_base, picture.pict_type = self._time_base, PictureType.NONE
         self.mux(stream.encode(picture))
+        self._frames += 1
         self._write_sound()
 
     def finish(self) -> None:
         if self._stream:
-            self.mux(self._stream.encode(None))
+            packets = self._stream.encode(None)
+            for packet in packets if self._frames <= 2 else ():  # x265 leaves so short a video's decoding times unset
+                packet.dts = packet.pts
+            self.mux(packets)
         if self._sound:
             self._write_sound()
             self._sound.flush()

@@ -150,4 +150,4 @@ def test_a_frame_is_freed_without_the_collector():
 
 def test_importing_loads_neither_av_nor_cv2():
     code = "import sys, pyfacescan.luma; sys.exit('av' in sys.modules or 'cv2' in sys.modules)"
-    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+    assert subprocess.run([sys.executable, "-P", "-c", code]).returncode == 0

@@ -232,6 +232,6 @@ def test_on_a_terminal(start, tmp_path, clip, verb, words):
 def test_help_loads_nothing_heavy(words):
     report = "import atexit, sys; atexit.register(lambda: print(*sys.modules))"
     code = f"{report}; from pyfacescan.apps.main import main; main({words})"
-    output = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
+    output = subprocess.run([sys.executable, "-P", "-c", code], capture_output=True, text=True, check=True).stdout
     assert "usage: pyfacescan" in output
     assert not {"av", "cv2", "PIL", "rich", "aiohttp", "torch", "matplotlib"} & set(output.splitlines()[-1].split())

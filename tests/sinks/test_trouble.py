@@ -192,6 +192,7 @@ def test_closing_the_terminal_ends_the_run_in_good_order(start, long_clip):
     master, terminal = pty.openpty()
 
     def take_terminal():
+        signal.signal(signal.SIGHUP, signal.SIG_DFL)  # the tests may run under nohup
         os.setsid()
         fcntl.ioctl(2, termios.TIOCSCTTY, 0)
 
