@@ -22,6 +22,7 @@ import av
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 from benchmarks import peers
 from benchmarks.speed.timing import mean_ms, timed
@@ -192,7 +193,7 @@ def report(title: str, rows: list[Row], axes: Axes) -> None:
             axes.plot(row.ms, row.recall, "s" if note else "o", c=colour, label=row.name + note)
     axes.set_title(title, size=10, parse_math=False)
     axes.set(xscale="log", xlabel="ms per image, one thread", ylabel="recall")
-    axes.xaxis.set_major_formatter("{x:g}")
+    axes.xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), major_formatter="{x:g}", minor_formatter="")
     axes.grid(alpha=0.3)
     axes.legend(fontsize=8, loc="best")
 
