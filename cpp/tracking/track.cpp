@@ -90,8 +90,9 @@ void Track::remember(const Image& image, const Sighting& sighting, float thresho
   // A face that is being covered loses much of its score first, even if what is left is beyond doubt.
   const bool uncovered = confident && sighting.face.score >= kUncoveredShare * trust_;
   if (uncovered) last_ = sighting.appearance;
-  imprint_.emplace(image, sighting.face);
-  imprint_seconds_ = confident ? kStillSeconds : id ? kDoubtfulSeconds : 0;
+  imprint_.reset();
+  if (confident || id) imprint_.emplace(image, sighting.face);  // a doubtful newcomer has to be verified again
+  imprint_seconds_ = confident ? kStillSeconds : kDoubtfulSeconds;
   const Memory now{sighting.appearance, time, sighting.face.quality};
   if (time - latest_.time >= (uncovered ? kRememberSeconds : kRememberDoubtfulSeconds)) {
     earlier_ = time - latest_.time > kStaleSeconds ? now : latest_;
@@ -102,7 +103,7 @@ void Track::remember(const Image& image, const Sighting& sighting, float thresho
 
 std::optional<Candidate> Track::unchanged(const Image& image, double time) const {
   const double age = time - verified_at_;
-  if (misses || age >= imprint_seconds_) return std::nullopt;
+  if (!imprint_ || misses || age >= imprint_seconds_) return std::nullopt;
   const auto seconds = float(time - seen_at);
   const auto match = imprint_->find(image, measured_.x + velocity_x_ * seconds, measured_.y + velocity_y_ * seconds);
   if (!match || match->difference > (age > kMovingSeconds ? kStill : kMoving)) return std::nullopt;

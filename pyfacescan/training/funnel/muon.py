@@ -29,12 +29,14 @@ class Muon(torch.optim.Optimizer):
 
     def __init__(self, matrices: Iterable[Tensor]) -> None:
         super().__init__(matrices, {"lr": 0.0})
+        for matrix in self.param_groups[0]["params"]:
+            self.state[matrix]["velocity"] = torch.zeros_like(matrix)
 
     @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]
         (group,) = self.param_groups
         for matrix in group["params"]:
-            velocity = self.state[matrix].setdefault("velocity", torch.zeros_like(matrix))
+            velocity = self.state[matrix]["velocity"]
             direction = _orthogonalised(matrix.grad.lerp(velocity.lerp_(matrix.grad, 1 - MOMENTUM), MOMENTUM))
             matrix.mul_(1 - group["lr"] * WEIGHT_DECAY)
             matrix.sub_(direction, alpha=group["lr"] * 0.2 * max(matrix.shape) ** 0.5)

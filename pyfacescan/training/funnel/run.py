@@ -72,7 +72,8 @@ class Run:
             plan = step, [checksum_of_plan(path.parent) for path in inputs]
             folder = self.steps.fill(f"{subject} {taken[subject]}", plan, make)
             if isinstance(step, Mine):
-                self.close_crops[1 if step.afresh else len(self.close_crops) :] = [folder / "close.npy"]
+                kept = [faces / "close.npy"] if step.afresh else self.close_crops
+                self.close_crops = [*kept, folder / "close.npy"]
             else:
                 self.trained[subject] = folder / "weights.npz"
 
